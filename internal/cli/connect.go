@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dibs/dibs"
+)
+
+const defaultAddr = "127.0.0.1:7400"
+
+// clientFlags are the flags of every command that talks to a cluster.
+type clientFlags struct {
+	addr      string // as given; see addrs
+	board     string
+	agent     string
+	json      bool
+	tokenFile string
+	tls       bool
+	caFile    string
+}
+
+// clientCommand gives cmd the client flags, and makes it call run with a client
+// of the chosen board and agent.
+func clientCommand(cmd *cobra.Command, run func(s *session, args []string) error) *cobra.Command {
+	flags := addClientFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		client, err := flags.dial(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		return run(&session{ctx: cmd.Context(), client: client, flags: flags, out: cmd.OutOrStdout(), errOut: cmd.ErrOrStderr()}, args)
+	}
+	return cmd
+}
+
+// addClientFlags is for a command that dials by itself; most use clientCommand.
+func addClientFlags(cmd *cobra.Command) *clientFlags {
+	f, flags := new(clientFlags), cmd.Flags()
+	flags.StringVar(&f.addr, "addr", "", "the nodes, as `HOST:PORT,...` (default "+defaultAddr+")")
+	flags.StringVar(&f.board, "board", "", "the board's `NAME` (default "+dibs.DefaultBoard+")")
+	flags.StringVar(&f.agent, "agent", "", "the `NAME` to act under (default USER@HOST)")
+	flags.BoolVar(&f.json, "json", false, "print JSON")
+	flags.StringVar(&f.tokenFile, "token-file", "", "read the bearer token from `FILE`, not from $DIBS_TOKEN")
+	flags.BoolVar(&f.tls, "tls", false, "connect with TLS")
+	flags.StringVar(&f.caFile, "tls-ca", "", "connect with TLS, and trust the certificates in `FILE`")
+	fromEnv(flags, "addr", "board", "agent", "json", "token-file", "tls", "tls-ca")
+	return f
+}
+
+// addrs returns the nodes to try, the default one if none was given.
+func (f *clientFlags) addrs() []string {
+	if addrs := strings.FieldsFunc(f.addr, func(r rune) bool { return r == ',' || r == ' ' }); len(addrs) > 0 {
+		return addrs
+	}
+	return []string{defaultAddr}
+}
+
+// bearerToken is empty when none was given.
+func (f *clientFlags) bearerToken() (string, error) {
+	if f.tokenFile == "" {
+		return strings.TrimSpace(os.Getenv("DIBS_TOKEN")), nil
+	}
+	text, err := os.ReadFile(f.tokenFile)
+	if err != nil {
+		return "", usagef("--token-file: %w", err)
+	}
+	words := strings.Fields(strings.TrimPrefix(string(text), "\ufeff"))
+	if len(words) != 1 {
+		return "", usagef("--token-file: %s must hold one bearer token and nothing else", f.tokenFile)
+	}
+	return words[0], nil
+}
+
+// tlsConfig is nil when TLS was not asked for.
+func (f *clientFlags) tlsConfig() (*tls.Config, error) {
+	if !f.tls && f.caFile == "" {
+		return nil, nil
+	}
+	config := new(tls.Config)
+	if f.caFile != "" {
+		pem, err := os.ReadFile(f.caFile)
+		if err != nil {
+			return nil, usagef("--tls-ca: %w", err)
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, usagef("--tls-ca: %s holds no PEM certificate", f.caFile)
+		}
+	}
+	return config, nil
+}
+
+func (f *clientFlags) scope() dibs.Scope {
+	scope := dibs.Scope{Board: f.board, Agent: f.agent}
+	if scope.Agent == "" {
+		scope.Agent = defaultAgent()
+	}
+	return scope
+}
+
+func defaultAgent() string {
+	name := "someone"
+	if u, err := user.Current(); err == nil {
+		name = u.Username
+	}
+	if host, err := os.Hostname(); err == nil {
+		name += "@" + host
+	}
+	return name
+}
+
+// dial returns a client of the chosen board and agent.
+func (f *clientFlags) dial(context.Context) (*dibs.Client, error) {
+	return nil, errors.New(fmt.Sprint("this build cannot reach ", f.addrs()))
+}

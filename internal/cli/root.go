@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dibs/dibs/internal/version"
+)
+
+// commandGroups lists every command, under its heading in the help.
+func commandGroups() []commandGroup {
+	return []commandGroup{
+		{"Running a cluster:", []*cobra.Command{
+			versionCommand(),
+		}},
+		{"Moving data:", []*cobra.Command{}},
+	}
+}
+
+type commandGroup struct {
+	title    string
+	commands []*cobra.Command
+}
+
+// Main runs the command in os.Args and returns its exit code. SIGINT or
+// SIGTERM ends the command's context, and a second one ends the process.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	root := rootCommand()
+	started := false
+	beforeEachRun(root, func() { started = true })
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !started {
+		err = usagef("%w", err)
+	}
+	return report(cmd, err)
+}
+
+func rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "dibs",
+		Short: "A replicated task board that agents and workers share",
+		Example: `  dibs serve &
+  dibs add "Write the parser" --key parser
+  dibs add "Test the parser" --after parser
+  dibs work --drain -- ./do-task.sh`,
+		Version:           version.String(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readEnv(cmd.Flags()) },
+	}
+	for _, group := range commandGroups() {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	return root
+}
+
+// beforeEachRun lets Main tell cobra's refusals of a command line, which have
+// no type of their own, from the errors of a command that ran.
+func beforeEachRun(cmd *cobra.Command, note func()) {
+	if run := cmd.RunE; run != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			note()
+			return run(cmd, args)
+		}
+	}
+	for _, sub := range cmd.Commands() {
+		beforeEachRun(sub, note)
+	}
+}

@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/dibs/dibs"
+)
+
+// session is one run of a client command.
+type session struct {
+	ctx         context.Context
+	client      *dibs.Client
+	flags       *clientFlags
+	out, errOut io.Writer
+}
+
+// answer prints reply under --json, and otherwise a line for people.
+func (s *session) answer(reply any, format string, args ...any) error {
+	if s.flags.json {
+		return printJSON(s.out, reply)
+	}
+	_, err := fmt.Fprintln(s.out, oneLine(fmt.Sprintf(format, args...)))
+	return err
+}
+
+// remark prints a line that is not part of the answer.
+func (s *session) remark(format string, args ...any) {
+	fmt.Fprintln(s.errOut, oneLine(fmt.Sprintf(format, args...)))
+}
