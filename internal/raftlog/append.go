@@ -13,9 +13,9 @@ const maxReusedBytes = 1 << 20
 // StoreLog appends one entry, as StoreLogs does.
 func (s *Store) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log{entry}) }
 
-// StoreLogs appends entries with one write and one sync, unless they fill a
-// segment. A gap in the indexes or an entry over MaxEntryBytes is refused and
-// changes nothing. A crash during the call may keep any prefix of the entries.
+// StoreLogs appends entries and syncs them, as a rule in two system calls.
+// A gap in the indexes or an entry over MaxEntryBytes is refused and changes
+// nothing. A crash during the call may keep any prefix of the entries.
 func (s *Store) StoreLogs(entries []*raft.Log) error {
 	return s.use(func() error {
 		if len(entries) == 0 {
@@ -63,8 +63,8 @@ func (s *Store) write(entries []*raft.Log) error {
 		return err
 	}
 	// tidwall/wal starts a segment as soon as the last one is full.
-	if s.tailBytes += written; s.tailBytes >= s.segmentBytes {
+	if s.tail.used+written >= s.segmentBytes {
 		return s.adoptTail()
 	}
-	return nil
+	return s.tail.commit(written, s.segmentBytes)
 }

@@ -27,7 +27,9 @@
 // # Records
 //
 // A segment is a run of frames: the record's length as a uvarint, then the
-// record. Integers are little-endian, and checksums are CRC-32C.
+// record. While the log is open, and after a crash, the last segment may end
+// in zeros, written ahead to make syncs cheaper. Integers are little-endian,
+// and checksums are CRC-32C.
 //
 //	offset  bytes
 //	0       4      checksum of the rest of the record
@@ -50,7 +52,7 @@
 // # What is assumed of the disk
 //
 // A sync is honest, a write harms no bytes outside its range, and changes to
-// one directory reach the disk in order. Two losses cannot be detected: rot
-// within the last write looks like a torn write, and a log whose newest files
-// were removed looks like a shorter log.
+// one directory reach the disk in order. Two losses cannot be told from a
+// crash: damage that spares no header of a later write looks like a torn write,
+// and a log whose newest files were removed looks like a shorter log.
 package raftlog

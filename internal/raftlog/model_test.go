@@ -4,91 +4,12 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/hashicorp/raft"
-	"go.uber.org/goleak"
 )
-
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func open(t testing.TB, dir string, opts Options) *Store {
-	t.Helper()
-	s, err := Open(dir, opts)
-	must(t, err)
-	t.Cleanup(func() { s.Close() })
-	return s
-}
-
-func sameEntry(a, b *raft.Log) bool {
-	return a.Index == b.Index && a.Term == b.Term && a.Type == b.Type && a.AppendedAt.Equal(b.AppendedAt) &&
-		bytes.Equal(a.Data, b.Data) && bytes.Equal(a.Extensions, b.Extensions)
-}
-
-func bounds(entries []*raft.Log) (first, last uint64) {
-	if len(entries) == 0 {
-		return 0, 0
-	}
-	return entries[0].Index, entries[len(entries)-1].Index
-}
-
-// wantEntries checks that the store holds exactly these entries.
-func wantEntries(t testing.TB, s *Store, want []*raft.Log) {
-	t.Helper()
-	first, err := s.FirstIndex()
-	must(t, err)
-	last, err := s.LastIndex()
-	must(t, err)
-	if wantFirst, wantLast := bounds(want); first != wantFirst || last != wantLast {
-		t.Fatalf("log holds %d to %d, want %d to %d", first, last, wantFirst, wantLast)
-	}
-	var got raft.Log
-	for _, entry := range want {
-		must(t, s.GetLog(entry.Index, &got))
-		if !sameEntry(&got, entry) {
-			t.Fatalf("entry %d differs from what was stored", entry.Index)
-		}
-	}
-	for _, index := range []uint64{0, first - 1, last + 1} {
-		if err := s.GetLog(index, &got); err != raft.ErrLogNotFound { //nolint:errorlint // Raft compares with ==
-			t.Fatalf("GetLog(%d) = %v, want a bare ErrLogNotFound", index, err)
-		}
-	}
-}
-
-func storedBytes(entries []*raft.Log) (total int64) {
-	for _, entry := range entries {
-		total += frameBytes(headerBytes + len(entry.Data) + len(entry.Extensions))
-	}
-	return total
-}
-
-func segmentPaths(t testing.TB, dir string) (paths []string) {
-	t.Helper()
-	files, err := listDir(dir)
-	must(t, err)
-	for _, position := range files.segments {
-		paths = append(paths, segmentPath(dir, position))
-	}
-	return paths
-}
-
-func readFile(t testing.TB, path string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	must(t, err)
-	return data
-}
 
 func randomEntry(r *rand.Rand, index uint64) *raft.Log {
 	fill := func(limit int) []byte { return bytes.Repeat([]byte{byte(r.Uint32())}, r.IntN(limit)) }
@@ -112,6 +33,11 @@ func TestRandomOperationsMatchAModel(t *testing.T) {
 					model = appendRandomly(t, r, s, model)
 				case roll < 9:
 					model = deleteRandomly(t, r, s, model)
+				case r.IntN(2) == 0:
+					killed := copyDir(t, dir)
+					must(t, s.Close())
+					dir = killed
+					s = open(t, dir, Options{SegmentBytes: 200 + r.IntN(3000)})
 				default:
 					must(t, s.Close())
 					var onDisk int64

@@ -1,6 +1,7 @@
 package raftlog
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -85,14 +86,15 @@ func (s *Store) load() error {
 	if s.wal, err = s.openWAL(); err != nil {
 		return err
 	}
-	// A killed process may have left entries that are only in the page cache.
-	return errors.Join(s.wal.Sync(), s.adoptTail(), SyncDir(filepath.Dir(s.dir)))
+	// This also syncs entries that a killed process left only in the page cache.
+	return errors.Join(s.adoptTail(), SyncDir(filepath.Dir(s.dir)))
 }
 
 func (s *Store) openWAL() (*wal.Log, error) {
 	return wal.Open(s.dir, &wal.Options{
 		SegmentSize:      int(s.segmentBytes),
 		SegmentCacheSize: cachedSegments,
+		NoSync:           true, // write syncs, more cheaply; full segments are synced regardless
 		AllowEmpty:       true,
 		DirPerms:         dirMode,
 		FilePerms:        fileMode,
@@ -123,34 +125,21 @@ func (s *Store) finishTruncation() (listing, error) {
 	return listDir(s.dir)
 }
 
-// dropLeftover cuts an unfinished write off the last segment, keeping a copy.
+// dropLeftover cuts the last segment back to its whole records, keeping a copy
+// of any unfinished write.
 func (s *Store) dropLeftover(found survey) error {
 	if len(found.leftover) == 0 {
 		return nil
 	}
-	copyPath := filepath.Join(s.dir, tornTailName)
-	if err := writeSynced(copyPath, found.leftover); err != nil {
-		return err
+	logger := s.logger.With("file", found.tailPath, "offset", found.tailBytes)
+	if torn := bytes.TrimRight(found.leftover, "\x00"); len(torn) > 0 {
+		copyPath := filepath.Join(s.dir, tornTailName)
+		if err := writeSynced(copyPath, torn); err != nil {
+			return err
+		}
+		logger.Warn("dropping an unfinished write from the end of the raft log", "bytes", len(torn), "copy", copyPath)
+	} else {
+		logger.Info("the raft log was not closed; dropping the zeros at its end", "bytes", len(found.leftover))
 	}
-	s.logger.Warn("dropping an unfinished write from the end of the raft log",
-		"file", found.tailPath, "offset", found.tailBytes, "bytes", len(found.leftover), "copy", copyPath)
 	return os.Truncate(found.tailPath, int64(found.tailBytes))
-}
-
-// adoptTail follows any change to the set of segments: it makes the change
-// durable and finds the segment that now takes appends.
-func (s *Store) adoptTail() error {
-	files, err := listDir(s.dir)
-	if err != nil {
-		return err
-	}
-	if len(files.segments) == 0 {
-		return corruptAt(s.dir, 0, errors.New("every segment is gone"))
-	}
-	info, err := os.Stat(segmentPath(s.dir, files.segments[len(files.segments)-1]))
-	if err != nil {
-		return err
-	}
-	s.tailBytes = info.Size()
-	return SyncDir(s.dir)
 }

@@ -3,6 +3,7 @@ package raftlog
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/hashicorp/raft"
 )
@@ -47,6 +48,9 @@ func (s *Store) readPosition(position uint64) (entry raft.Log, err error) {
 // locateDamage explains a failed read by file and offset, which tidwall/wal
 // does not reveal.
 func (s *Store) locateDamage(cause error) error {
+	if _, isIO := errors.AsType[*fs.PathError](cause); isIO {
+		return cause // names its file already, and the data may be sound
+	}
 	files, err := listDir(s.dir)
 	if err == nil {
 		_, err = scanSegments(s.dir, files.segments)

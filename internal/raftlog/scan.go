@@ -11,7 +11,7 @@ type survey struct {
 	held      extent
 	tailPath  string // the last segment
 	tailBytes int    // how much of it is whole records
-	leftover  []byte // the rest of it, from a write that never finished
+	leftover  []byte // the rest of it: spare zeros, or a write that never finished
 }
 
 // scanSegments checks every record and changes nothing.

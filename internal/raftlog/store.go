@@ -21,14 +21,14 @@ type Store struct {
 	dirLock      *flock.Flock
 
 	// mu guards the rest. Reads take it too: wal.Read changes the segment cache.
-	mu        sync.Mutex
-	wal       *wal.Log
-	held      extent
-	tailBytes int64     // size of the segment that takes appends
-	batch     wal.Batch // reused between appends
-	record    []byte    // likewise
-	failure   error     // once set, never cleared
-	closed    bool
+	mu      sync.Mutex
+	wal     *wal.Log
+	held    extent
+	tail    *tail
+	batch   wal.Batch // reused between appends
+	record  []byte    // likewise
+	failure error     // once set, never cleared
+	closed  bool
 }
 
 var (
@@ -86,7 +86,8 @@ func (s *Store) LastIndex() (index uint64, err error) {
 	return index, err
 }
 
-// Bytes returns the size of the log's entries on disk.
+// Bytes returns the size of the log's entries on disk. While the log is open,
+// its files take up to 256 KiB more.
 func (s *Store) Bytes() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -111,8 +112,12 @@ func (s *Store) Close() error {
 	}
 	s.closed = true
 	var err error
+	if s.tail != nil && s.failure == nil { // after a failure, leave the files for Open to judge
+		err = s.tail.trim()
+	}
+	err = errors.Join(err, s.releaseTail())
 	if s.wal != nil {
-		err = s.wal.Close()
+		err = errors.Join(err, s.wal.Close())
 	}
 	return errors.Join(err, s.dirLock.Unlock())
 }

@@ -1,6 +1,9 @@
 package raftlog
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // DeleteRange removes the entries from low to high inclusive. The range may
 // reach beyond the log, but must not leave entries on both sides.
@@ -34,6 +37,10 @@ func (s *Store) deleteRange(low, high uint64) error {
 }
 
 func (s *Store) truncate(low, high uint64) error {
+	// Windows cannot remove a file that is open.
+	if err := errors.Join(s.tail.trim(), s.releaseTail()); err != nil {
+		return err
+	}
 	if low == s.held.firstIndex {
 		if err := s.wal.TruncateFront(s.held.position(high) + 1); err != nil {
 			return err
