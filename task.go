@@ -39,8 +39,8 @@ const (
 // other systems, so that they can refuse a holder that has been replaced.
 type Fence uint64
 
-// Blanks marks text that is empty on purpose rather than absent. Only callers
-// that tell "" from null need it.
+// Blanks marks text that is empty or white space on purpose, rather than
+// absent. Only callers that tell "" from null need it.
 type Blanks uint8
 
 // The fields that can be blank on purpose.

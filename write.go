@@ -41,6 +41,7 @@ func (r *CreateRequest) check(c *checker) {
 
 func (c *checker) key(key string) {
 	c.name("key", key)
+	c.invalidIf(key != "" && IsBlank(key), "key", "is only white space")
 	c.invalidIf(IsUUID(key), "key", "may not be a UUID, which could be mistaken for an id")
 }
 

@@ -1,6 +1,8 @@
 package fsm
 
 import (
+	"slices"
+
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/codec"
 )
@@ -17,19 +19,32 @@ type Result struct {
 // unless the log's term changes first, which empties every queue.
 func (r Result) Pending() bool { return r.build == nil && r.err == nil }
 
-// Superseded reports that another admission of the same call took this one's
-// place in its queue, or that the caller has moved on to a later call. If a
-// caller is still there, it should be admitted again.
+// Superseded reports that so many later admissions of the same call share its
+// place in the queue that this one was dropped.
 func (r Result) Superseded() bool { return r.err == errSuperseded }
 
 var errSuperseded = dibs.Errorf(dibs.ErrOutcomeUnknown, "a later attempt at this call took its place")
 
-// Open returns a fresh reply of the operation's type, or a fresh refusal.
+// Open returns a fresh reply of the operation's type, or a fresh refusal. For
+// a read whose cost grows with its answer, this is when the work is done.
 func (r Result) Open() (any, *dibs.Error) {
 	if r.err != nil {
-		return nil, copyOf(r.err)
+		return nil, copyError(r.err)
 	}
-	return r.build(), nil
+	reply := r.build()
+	if err, refused := reply.(*dibs.Error); refused {
+		return nil, err
+	}
+	return reply, nil
+}
+
+func copyError(err *dibs.Error) *dibs.Error {
+	clone := *err
+	if err.Holder != nil {
+		clone.Holder = new(*err.Holder)
+	}
+	clone.Candidates, clone.Blockers, clone.Cycle = slices.Clone(err.Candidates), slices.Clone(err.Blockers), slices.Clone(err.Cycle)
+	return &clone
 }
 
 // Delivery ends the wait of the command that had this Ticket.
@@ -59,3 +74,6 @@ func copyOf[T any](value *T) *T {
 	}
 	return clone
 }
+
+// fresh replies to a read with a value that shares nothing with the board.
+func fresh(reply any) Result { return lazy(func() any { return reply }) }
