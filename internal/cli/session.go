@@ -29,3 +29,16 @@ func (s *session) answer(reply any, format string, args ...any) error {
 func (s *session) remark(format string, args ...any) {
 	fmt.Fprintln(s.errOut, oneLine(fmt.Sprintf(format, args...)))
 }
+
+// answerTask says what was done to task, and the state that it is left in.
+func (s *session) answerTask(reply any, verb string, task dibs.Task) error {
+	return s.answer(reply, "%s %s; it is %s.", verb, label(task), task.State)
+}
+
+// answerTable prints reply under --json, and otherwise t.
+func (s *session) answerTable(reply any, t *table) error {
+	if s.flags.json {
+		return printJSON(s.out, reply)
+	}
+	return t.print(s.out)
+}
