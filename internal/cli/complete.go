@@ -24,7 +24,7 @@ func lookUp(flags *clientFlags, find func(context.Context, *dibs.Client) []cobra
 		if readEnv(cmd.Flags()) != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		client, err := flags.dial(ctx)
+		client, err := flags.dialOnce(ctx)
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -8,14 +9,20 @@ import (
 	"fmt"
 	"os"
 	"os/user"
+	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/transport/remote"
 )
 
-const defaultAddr = "127.0.0.1:7400"
+const (
+	defaultAddr  = "127.0.0.1:7400"
+	dialPatience = time.Second // so that a script may go on right after "dibs serve &"
+)
 
 // clientFlags are the flags of every command that talks to a cluster.
 type clientFlags struct {
@@ -32,6 +39,7 @@ type clientFlags struct {
 // of the chosen board and agent.
 func clientCommand(cmd *cobra.Command, run func(s *session, args []string) error) *cobra.Command {
 	flags := addClientFlags(cmd)
+	addCompletions(cmd, flags)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		client, err := flags.dial(cmd.Context())
 		if err != nil {
@@ -47,7 +55,7 @@ func clientCommand(cmd *cobra.Command, run func(s *session, args []string) error
 func addClientFlags(cmd *cobra.Command) *clientFlags {
 	f, flags := new(clientFlags), cmd.Flags()
 	flags.StringVar(&f.addr, "addr", "", "the nodes, as `HOST:PORT,...` (default "+defaultAddr+")")
-	flags.StringVar(&f.board, "board", "", "the board's `NAME` (default "+dibs.DefaultBoard+")")
+	flags.StringVar(&f.board, "board", "", "the `BOARD` to use (default "+dibs.DefaultBoard+")")
 	flags.StringVar(&f.agent, "agent", "", "the `NAME` to act under (default USER@HOST)")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	flags.StringVar(&f.tokenFile, "token-file", "", "read the bearer token from `FILE`, not from $DIBS_TOKEN")
@@ -107,6 +115,18 @@ func (f *clientFlags) scope() dibs.Scope {
 	return scope
 }
 
+// environ lets a dibs that our child runs reach the same board as the same agent.
+func (f *clientFlags) environ() []string {
+	env := []string{"DIBS_ADDR=" + strings.Join(f.addrs(), ","), "DIBS_BOARD=" + cmp.Or(f.board, dibs.DefaultBoard),
+		"DIBS_AGENT=" + f.scope().Agent, fmt.Sprint("DIBS_TLS=", f.tls)}
+	for variable, path := range map[string]string{"DIBS_TOKEN_FILE": f.tokenFile, "DIBS_TLS_CA": f.caFile} {
+		if absolute, err := filepath.Abs(path); path != "" && err == nil {
+			env = append(env, variable+"="+absolute)
+		}
+	}
+	return env
+}
+
 func defaultAgent() string {
 	name := "someone"
 	if u, err := user.Current(); err == nil {
@@ -119,6 +139,33 @@ func defaultAgent() string {
 }
 
 // dial returns a client of the chosen board and agent.
-func (f *clientFlags) dial(context.Context) (*dibs.Client, error) {
-	return nil, errors.New(fmt.Sprint("this build cannot reach ", f.addrs()))
+func (f *clientFlags) dial(ctx context.Context) (*dibs.Client, error) {
+	for giveUp := time.Now().Add(dialPatience); ; time.Sleep(dialPatience / 10) {
+		client, err := f.dialOnce(ctx)
+		if !errors.Is(err, dibs.ErrUnavailable) || ctx.Err() != nil || time.Now().After(giveUp) {
+			return client, err
+		}
+	}
+}
+
+func (f *clientFlags) dialOnce(ctx context.Context) (*dibs.Client, error) {
+	opts, err := f.dialOptions()
+	if err != nil {
+		return nil, err
+	}
+	client, err := remote.Dial(ctx, f.addrs(), opts)
+	if errors.Is(err, dibs.ErrUnavailable) {
+		dibs.AsError(err).Message += "; start a node with dibs serve, or check --addr and --tls"
+	}
+	if err != nil {
+		return nil, err
+	}
+	return client.With(f.scope()), nil
+}
+
+func (f *clientFlags) dialOptions() (opts remote.Options, err error) {
+	if opts.Token, err = f.bearerToken(); err == nil {
+		opts.TLS, err = f.tlsConfig()
+	}
+	return opts, err
 }

@@ -21,6 +21,7 @@ const (
 	exitUnknown     = 6 // it may have happened
 	exitNotFound    = 7
 	exitDenied      = 8
+	exitCannotRun   = 127 // the command given to work or lock
 	exitInterrupted = 130
 )
 
@@ -88,6 +89,10 @@ func report(cmd *cobra.Command, err error) int {
 	fmt.Fprintln(cmd.ErrOrStderr(), "dibs:", manyLines(err.Error(), "  "))
 	if chosen && code == exitUsage {
 		fmt.Fprintf(cmd.ErrOrStderr(), "See '%s --help'.\n", cmd.CommandPath())
+	} else if refused {
+		for _, line := range advice(cmd, refusal) {
+			fmt.Fprintln(cmd.ErrOrStderr(), " ", oneLine(line))
+		}
 	}
 	return code
 }

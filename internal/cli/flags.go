@@ -32,13 +32,18 @@ func textArg(cmd *cobra.Command, value string) (string, error) {
 	if value != "-" {
 		return value, nil
 	}
-	const byteOrderMark = "\ufeff"
-	const mostRead = 2*dibs.MaxTextBytes + len(byteOrderMark) // if it is all CRLF
-	text, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), int64(mostRead)+1))
-	if len(text) > mostRead {
-		return "", dibs.Errorf(dibs.ErrTooLarge, "standard input is longer than the limit of %d bytes", dibs.MaxTextBytes)
+	return readText(cmd.InOrStdin())
+}
+
+// readText reads text as editors save it. Of one that is far too long, it
+// returns the beginning and an error.
+func readText(r io.Reader) (string, error) {
+	const mostRead = 2 * dibs.MaxTextBytes // CRLF may double it
+	raw, err := io.ReadAll(io.LimitReader(r, mostRead+1))
+	if len(raw) > mostRead {
+		err = dibs.Errorf(dibs.ErrTooLarge, "the text is longer than the limit of %d bytes", dibs.MaxTextBytes)
 	}
-	return strings.Trim(strings.ReplaceAll(strings.TrimPrefix(string(text), byteOrderMark), "\r\n", "\n"), "\n"), err
+	return strings.Trim(strings.ReplaceAll(strings.TrimPrefix(string(raw), "\ufeff"), "\r\n", "\n"), "\n"), err
 }
 
 // secondsValue is a flag for a TTLSecs or WaitSecs: a duration, or bare seconds.

@@ -14,7 +14,17 @@ import (
 // commandGroups lists every command, under its heading in the help.
 func commandGroups() []commandGroup {
 	return []commandGroup{
+		{"Tasks:", []*cobra.Command{
+			addCommand(), lsCommand(), showCommand(), editCommand(), noteCommand(),
+			cancelCommand(), reopenCommand(), rmCommand(),
+		}},
+		{"Doing the work:", []*cobra.Command{
+			pullCommand(), claimCommand(), renewCommand(), releaseCommand(), doneCommand(),
+			workCommand(), lockCommand(),
+		}},
+		{"The board:", []*cobra.Command{watchCommand(), graphCommand(), statsCommand(), locksCommand(), boardsCommand()}},
 		{"Running a cluster:", []*cobra.Command{
+			clusterCommand(),
 			versionCommand(),
 		}},
 		{"Moving data:", []*cobra.Command{}},
@@ -57,6 +67,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readEnv(cmd.Flags()) },
 	}
+	root.AddCommand(guardCommand())
 	for _, group := range commandGroups() {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {
