@@ -79,8 +79,15 @@ func (fs *followers) progress(id raft.ServerID) progress {
 
 // inTouch reports whether the leader has heard from a member lately.
 func (fs *followers) inTouch(id raft.ServerID) bool {
-	return id == fs.node.id() || time.Since(fs.progress(id).contact) < 2*fs.node.cfg.ElectionTimeout
+	return fs.answeredSince(id, time.Now().Add(-fs.patience()))
 }
+
+func (fs *followers) answeredSince(id raft.ServerID, since time.Time) bool {
+	return id == fs.node.id() || fs.progress(id).contact.After(since)
+}
+
+// patience is how long a live follower can take to answer a heartbeat.
+func (fs *followers) patience() time.Duration { return 2 * fs.node.cfg.ElectionTimeout }
 
 // oldestNeeded returns the first index that a follower in touch still needs.
 func (fs *followers) oldestNeeded() uint64 {

@@ -73,6 +73,16 @@ func (n *Node) findCluster() error {
 	return n.enroll(randomID(), founders)
 }
 
+// failIfMissed is told the name of a member that another cluster looks for at
+// this address. A node that began alone, let others join and lost its disk has
+// no peers to ask, so it begins alone again; only their calls can expose that.
+func (n *Node) failIfMissed(name string) {
+	if id := n.identity.Load(); name == id.Name && len(id.Founders) == 1 && n.soleVoter() {
+		n.health.fail(fmt.Errorf("this node began a cluster of its own, but %w has a member %s at its address; "+
+			"to take that place, empty the data directory and join that cluster", errOtherCluster, name))
+	}
+}
+
 // enroll binds the node to a cluster and starts Raft. A node whose id is not
 // among the founders starts with no log and has yet to be admitted.
 func (n *Node) enroll(cluster string, founders []founder) error {

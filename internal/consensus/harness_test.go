@@ -72,9 +72,9 @@ func (journalCopy) Release() {}
 
 // host keeps a node's port and settings across restarts.
 type host struct {
-	t      *testing.T
-	cfg    Config
-	server *httptest.Server
+	t    *testing.T
+	cfg  Config
+	http *httptest.Server
 	*Node
 	journal *journal
 
@@ -85,20 +85,20 @@ type host struct {
 
 func newHost(t *testing.T, name string) *host {
 	h := unstartedHost(t, name)
-	h.server.Start()
+	h.http.Start()
 	return h
 }
 
 func unstartedHost(t *testing.T, name string) *host {
 	h := &host{t: t}
-	h.server = httptest.NewUnstartedServer(h)
+	h.http = httptest.NewUnstartedServer(h)
 	h.cfg = Config{
-		Name: name, Dir: t.TempDir(), Address: h.server.Listener.Addr().String(), Secret: "test secret",
+		Name: name, Dir: t.TempDir(), Address: h.http.Listener.Addr().String(), Secret: "test secret",
 		Logger: slog.New(slog.NewTextHandler(t.Output(), nil)).With("node", name),
 	}
 	t.Cleanup(func() {
 		h.stop()
-		h.server.Close()
+		h.http.Close()
 	})
 	return h
 }

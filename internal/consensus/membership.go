@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hashicorp/raft"
 )
@@ -143,20 +144,24 @@ func (n *Node) removeServer(r *raft.Raft, server raft.Server) error {
 	return r.RemoveServer(server.ID, 0, rpcTimeout).Error()
 }
 
+// checkQuorumWithout waits for fresh answers, since a voter may have died
+// this instant, or not have been asked yet by a new leader.
 func (n *Node) checkQuorumWithout(server raft.Server) error {
-	left, inTouch := 0, 0
-	for _, voter := range n.voters() {
-		if voter.ID != server.ID {
-			left++
-			if n.followers.inTouch(voter.ID) {
-				inTouch++
+	left := slices.DeleteFunc(n.voters(), func(s raft.Server) bool { return s.ID == server.ID })
+	for asked := time.Now(); ; {
+		answering := 0
+		for _, voter := range left {
+			if n.followers.answeredSince(voter.ID, asked) {
+				answering++
 			}
 		}
+		if answering >= majority(len(left)) {
+			return nil
+		}
+		if len(left) == 0 || time.Since(asked) > n.followers.patience() || !n.pause(n.ctx, retryInterval) {
+			return fmt.Errorf("%w: removing %s would lose the quorum: it leaves %d voters, of which %d answer", ErrRefused, nameOf(server.ID), len(left), answering)
+		}
 	}
-	if inTouch < majority(left) {
-		return fmt.Errorf("%w: removing %s would lose the quorum: it leaves %d voters, %d of them in touch", ErrRefused, nameOf(server.ID), left, inTouch)
-	}
-	return nil
 }
 
 type memberRequest struct {

@@ -127,3 +127,14 @@ func TestBadConfigIsRefused(t *testing.T) {
 		must(t, mentions(err, want))
 	}
 }
+
+func TestHandOverPassesOverAVoterThatJustDied(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, patient).start()
+	c.agree(c.write(1))
+	leader := c.leader()
+	rest := c.without(leader)
+	rest[0].kill()
+	must(t, leader.Transfer(t.Context(), ""))
+	must(t, expect(c.leader() == rest[1], "%s leads", c.leader().cfg.Name))
+}

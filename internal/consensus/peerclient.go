@@ -58,6 +58,10 @@ func (n *Node) dial(ctx context.Context, address string, target raft.ServerID, p
 
 // call posts request to the node at address, which must be target if that is given.
 func (n *Node) call(ctx context.Context, address string, target raft.ServerID, path string, request, reply any) error {
+	// An old configuration may hold noAddress, which must not be taken for a host.
+	if err := checkAddress(address); err != nil {
+		return err
+	}
 	body, err := json.Marshal(request)
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"net/netip"
 
 	"github.com/go-json-experiment/json"
+	"github.com/hashicorp/raft"
 )
 
 // SenderHeader holds the caller's name on every request between nodes.
@@ -127,6 +128,7 @@ func (n *Node) checkAddressee(r *http.Request, newcomers bool) error {
 	case n.ctx.Err() != nil:
 		return cmp.Or(n.Err(), ErrClosed)
 	case !unformed && theirs != id.Cluster:
+		n.failIfMissed(nameOf(raft.ServerID(target)))
 		return fmt.Errorf("node %s is in %w (%s) than its caller %.64q (%.64q)", id.Name, errOtherCluster, id.Cluster, r.Header.Get(SenderHeader), theirs)
 	case target != "" && target != string(id.ID):
 		return fmt.Errorf("%w: this is member %s, not %.100q", ErrRefused, id.ID, target)

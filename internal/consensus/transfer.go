@@ -1,15 +1,20 @@
 package consensus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/hashicorp/raft"
 )
 
-// handOverAttempts allows for Raft giving each only one election timeout.
-const handOverAttempts = 3
+const (
+	handOverAttempts  = 3 // Raft gives each only one election timeout
+	successorTimeouts = 6 // election timeouts: enough for an ordinary election too
+)
 
 // Transfer makes the named voter the leader, or, given no name, the voter
 // that is furthest ahead. It works on any member. It returns ErrRefused if
@@ -29,46 +34,41 @@ func (n *Node) transfer(ctx context.Context, req memberRequest) error {
 
 // handOver returns once another node is known to lead.
 func (n *Node) handOver(ctx context.Context, r *raft.Raft, to string) error {
-	var err error
-	for range handOverAttempts {
-		var heir raft.Server
-		if heir, err = n.heir(to); err != nil {
-			// A leader elected a moment ago has not heard from everyone.
-			if !n.pause(ctx, retryInterval) {
-				break
+	began := time.Now()
+	since := began.Add(-n.followers.patience())
+	for attempt := 1; ; attempt++ {
+		heir, err := n.heir(to, since)
+		if err == nil {
+			if err = r.LeadershipTransferToServer(heir.ID, heir.Address).Error(); err == nil || r.State() != raft.Leader {
+				return n.awaitSuccessor(ctx, to)
 			}
-			continue
 		}
-		if err = r.LeadershipTransferToServer(heir.ID, heir.Address).Error(); err == nil || r.State() != raft.Leader {
-			return n.awaitSuccessor(ctx, to)
+		// The pause lets a round of heartbeats come back.
+		if attempt == handOverAttempts || n.soleVoter() || !n.pause(ctx, n.cfg.ElectionTimeout/3) {
+			return err
 		}
+		since = began // the first choice may have only just died
 	}
-	return err
 }
 
-func (n *Node) heir(name string) (raft.Server, error) {
-	if name != "" {
-		server, err := n.serverNamed(name)
-		if err == nil && (server.Suffrage != raft.Voter || !n.followers.inTouch(server.ID)) {
-			err = fmt.Errorf("%w: %s is not a voter in touch with the leader", ErrRefused, name)
-		}
-		return server, err
+// heir chooses among the voters that have answered since the given time.
+func (n *Node) heir(name string, since time.Time) (raft.Server, error) {
+	able := slices.DeleteFunc(n.voters(), func(s raft.Server) bool {
+		return s.ID == n.id() || !n.followers.answeredSince(s.ID, since) || (name != "" && nameOf(s.ID) != name)
+	})
+	switch {
+	case len(able) > 0:
+		return slices.MaxFunc(able, func(a, b raft.Server) int {
+			return cmp.Compare(n.followers.progress(a.ID).match, n.followers.progress(b.ID).match)
+		}), nil
+	case name != "":
+		return raft.Server{}, fmt.Errorf("%w: %.80q is not a voter in touch with the leader", ErrRefused, name)
 	}
-	var best raft.Server
-	for _, voter := range n.voters() {
-		if voter.ID != n.id() && n.followers.inTouch(voter.ID) &&
-			n.followers.progress(voter.ID).match >= n.followers.progress(best.ID).match {
-			best = voter
-		}
-	}
-	if best.ID == "" {
-		return best, fmt.Errorf("%w: no other voter is in touch with the leader", ErrRefused)
-	}
-	return best, nil
+	return raft.Server{}, fmt.Errorf("%w: no other voter is in touch with the leader", ErrRefused)
 }
 
 func (n *Node) awaitSuccessor(ctx context.Context, name string) error {
-	ctx, cancel := context.WithTimeout(ctx, rpcTimeout+2*n.cfg.ElectionTimeout)
+	ctx, cancel := context.WithTimeout(ctx, successorTimeouts*n.cfg.ElectionTimeout)
 	defer cancel()
 	for {
 		leadership, changed := n.Leadership()
@@ -80,6 +80,8 @@ func (n *Node) awaitSuccessor(ctx context.Context, name string) error {
 		}
 		select {
 		case <-changed:
+		case <-n.ctx.Done():
+			return cmp.Or(n.Err(), ErrClosed)
 		case <-ctx.Done():
 			return errors.New("leadership was given up, and no new leader is known yet")
 		}

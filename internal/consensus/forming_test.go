@@ -1,0 +1,129 @@
+package consensus
+
+import (
+	"strings"
+	"testing"
+)
+
+func (c cluster) sameCluster() {
+	c[0].t.Helper()
+	for _, h := range c {
+		got, want := h.Status().Cluster, c[0].Status().Cluster
+		must(h.t, expect(got != "" && got == want, "%s is in cluster %q, not %q", h.cfg.Name, got, want))
+	}
+}
+
+func (h *host) eventuallySays(words string) {
+	h.t.Helper()
+	eventually(h.t, func() error { return mentions(h.Ready(), words) })
+}
+
+func TestFormingWaitsForEveryPeer(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	c[0].start()
+	c[1].start()
+	c[0].eventuallySays("waiting for every peer")
+	must(t, expect(c[0].Status().Cluster == "", "formed with a peer missing"))
+	c[2].start()
+	c.ready().sameCluster()
+}
+
+func TestLateFounderKeepsItsID(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	late := c[2]
+	c[0].ignore(late) // it answers, but learns nothing
+	c[1].ignore(late)
+	id := late.start().id()
+	lines := c[:2].start().write(3)
+	late.kill()
+	c.heal()
+	late.start()
+	c.ready().agree(lines)
+	_, member := c.leader().server(id)
+	must(t, expect(member && late.id() == id, "%s was replaced", id))
+}
+
+func TestFormingCutShortLeavesANewNode(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	s, id, err := openStorage(c[0].cfg.Dir, "n1", nil, returnedToCaller)
+	must(t, err)
+	half := id
+	half.Cluster, half.Admitted, half.Founders = "abandoned", true, []founder{{ID: id.ID}}
+	must(t, s.enroll(half))
+	must(t, s.saveIdentity(id)) // as if the last step had not happened
+	must(t, s.close())
+	c.start().sameCluster()
+	must(t, expect(c[0].Voters() == 3, "%d voters", c[0].Voters()))
+}
+
+func TestPeersMustAgreeOnTheList(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	c[1].cfg.Peers = c[1].cfg.Peers[:2]
+	for _, h := range c {
+		h.start()
+	}
+	c[0].eventuallySays("give all the same list")
+}
+
+func TestWipedNodeRejoinsAsANewMember(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, smallLog).start()
+	lines := c.write(30)
+	for _, h := range c {
+		old := h.id()
+		h.wipe()
+		lines = append(lines, c.without(h).write(3)...)
+		h.start()
+		c.ready().agree(lines)
+		c.sameCluster()
+		_, kept := c.leader().server(old)
+		must(t, expect(!kept && h.id() != old && h.Voters() == 3, "%s is now %s, among %v", old, h.id(), h.servers()))
+	}
+}
+
+// The only other copy of a write is on a node that is down. A wiped node that
+// voted under its old id would elect the node that lacks the write.
+func TestWipedNodeCannotCostAWrite(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3).start()
+	wiped, holder, behind := c[0], c[1], c[2]
+	behind.kill()
+	lines := c[:2].write(3)
+	wiped.wipe()
+	holder.kill()
+	wiped.start().eventuallySays("waiting for every peer")
+	behind.start()
+	eventually(t, func() error {
+		return expect(wiped.Status().Cluster != "" && behind.Status().Role == Candidate, "no campaign yet")
+	})
+	wiped.pause(t.Context(), 4*DefaultElectionTimeout)
+	must(t, matches(behind.Ready(), errNoLeader))
+	holder.start()
+	c.ready().agree(lines)
+}
+
+func TestAnotherClustersDirectoryFailsTheNode(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3).start()
+	stray := c[2]
+	stray.wipe()
+	must(t, Create(stray.cfg.Dir, Origin{Name: stray.cfg.Name}, strings.NewReader("other")))
+	stray.start().eventuallySays("not from its peers' cluster")
+	must(t, matches(stray.Err(), errOtherCluster))
+}
+
+func TestWipedFirstNodeStopsWhenItsClusterCalls(t *testing.T) {
+	t.Parallel()
+	c := cluster{newHost(t, "n1")}.start().join("n2").ready().join("n3").ready()
+	lines := c.write(3)
+	c[0].wipe()
+	c[0].start().eventuallySays("began a cluster of its own")
+	c[0].wipe()
+	c[0].cfg.Join = []string{c[1].cfg.Address}
+	c[0].start()
+	c.ready().agree(lines)
+}
