@@ -21,7 +21,7 @@ type followers struct {
 }
 
 type progress struct {
-	contact time.Time // of the last answer
+	contact time.Time // when the last call that it answered was sent: it was alive after that
 	match   uint64    // the follower's log equals ours up to here
 	needs   uint64    // where it goes on: match, or the snapshot it is being sent
 }
@@ -106,10 +106,12 @@ func (f *follower) progress() progress {
 	return f.seen
 }
 
-func (f *follower) answered() {
+func (f *follower) answered(sent time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.seen.contact = time.Now()
+	if sent.After(f.seen.contact) {
+		f.seen.contact = sent
+	}
 }
 
 func (f *follower) installing(index uint64) {
@@ -135,7 +137,7 @@ func (f *follower) appended(address raft.ServerAddress, req *raft.AppendEntriesR
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.seen = progress{contact: time.Now(), match: notice.PrevLogEntry, needs: notice.PrevLogEntry}
+	f.seen.match, f.seen.needs = notice.PrevLogEntry, notice.PrevLogEntry
 	f.address, f.notice, f.busy = address, notice, false
 	f.announceAfter(announceDelay)
 }

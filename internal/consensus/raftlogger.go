@@ -15,6 +15,8 @@ const (
 	maxRemembered  = 256 // distinct messages; Raft has far fewer
 	// lostQuorum is the one warning of Raft's that is not routine in an election.
 	lostQuorum = "failed to contact quorum of nodes, stepping down"
+	// compacted is the error on which Raft, as it should, sends a snapshot.
+	compacted = "failed to get log"
 )
 
 // raftLogger sends Raft's log to slog. Raft's errors are mostly about a peer
@@ -43,7 +45,7 @@ func (l raftLogger) Warn(msg string, args ...any) {
 }
 
 func (l raftLogger) Error(msg string, args ...any) {
-	if l.running.Err() == nil && l.repeats.allow(msg) {
+	if l.running.Err() == nil && msg != compacted && l.repeats.allow(msg) {
 		l.write(slog.LevelWarn, msg, args)
 	} else {
 		l.Debug(msg, args...)

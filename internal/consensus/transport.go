@@ -71,15 +71,17 @@ func (t *transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, 
 		req.Entries = withinBytes(req.Entries, maxAppendBytes)
 		f.appending()
 	}
+	sent := time.Now()
 	err := t.send(func() error { return t.network.AppendEntries(id, dialTarget(id, address), req, resp) })
 	switch {
 	case err != nil && !heartbeat:
 		t.awaitReturn(id, f)
 	case err != nil || resp.Term > req.Term:
-	case resp.Success && !heartbeat:
-		f.appended(address, req)
 	default:
-		f.answered()
+		f.answered(sent)
+		if resp.Success && !heartbeat {
+			f.appended(address, req)
+		}
 	}
 	return err
 }
