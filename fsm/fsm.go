@@ -130,7 +130,7 @@ func (w *world) begin(index, term uint64, entry *Entry) {
 	}
 	w.index, w.term, w.now = index, term, max(w.now, entry.Now)
 	w.useEntry(entry)
-	w.retries.forgetOld(w.now)
+	w.retries.forgetOld(entry.Now)
 }
 
 // useEntry adopts the entry's settings and randomness.

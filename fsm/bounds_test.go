@@ -1,0 +1,106 @@
+package fsm
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/dibs/dibs"
+)
+
+func raised(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
+
+func TestWatchersAreWokenByTheirBoardAlone(t *testing.T) {
+	d := newDriver(t)
+	beforeBoard := d.EventsAfter(dibs.DefaultBoard, 0)
+	d.fill(1, plainTask)
+	if !raised(beforeBoard) || !raised(d.EventsAfter(dibs.DefaultBoard, 0)) {
+		t.Fatal("the first event woke nobody")
+	}
+	next := d.EventsAfter(dibs.DefaultBoard, 1)
+	other, _ := d.command(dibs.Scope{Board: "other"}, &dibs.CreateRequest{Title: "T"})
+	if d.apply(other); raised(next) {
+		t.Fatal("another board's event woke a watcher")
+	}
+	if d.fill(1, plainTask); !raised(next) {
+		t.Fatal("the second event woke nobody")
+	}
+}
+
+func TestOldEventsAreDroppedAndSaidToBe(t *testing.T) {
+	d := newDriver(t)
+	const total = dibs.MaxEventsKept + 3*eventsPerChunk
+	d.fill(total, plainTask)
+	for _, after := range []uint64{0, 1} {
+		if _, err := read(t, d.FSM, dibs.Scope{}, &dibs.ListEventsRequest{After: after}).Open(); err == nil || err.LastEvent != total {
+			t.Fatalf("after %d: got %v", after, err)
+		}
+	}
+	for after := uint64(total - dibs.MaxEventsKept); after < total; {
+		for _, event := range must[dibs.EventsReply](d, "", &dibs.ListEventsRequest{After: after, Limit: 1000}).Events {
+			if after++; event.Seq != after {
+				t.Fatalf("event %d came in place of %d", event.Seq, after)
+			}
+		}
+	}
+}
+
+func TestHistoryKeepsTheLatest(t *testing.T) {
+	d := newDriver(t)
+	id := d.fill(1, plainTask)[0]
+	const holders = 3 * dibs.MaxHistoryKept
+	for i := range holders {
+		must[dibs.ClaimReply](d, fmt.Sprint(i), &dibs.ClaimRequest{TaskID: id, Takeover: true})
+	}
+	history := must[dibs.GetReply](d, "", &dibs.GetRequest{TaskID: id, History: true}).History
+	if len(history) != dibs.MaxHistoryKept || history[len(history)-1].EndedBy != fmt.Sprint(holders-1) {
+		t.Fatalf("got %d entries, the last being %+v", len(history), history[len(history)-1])
+	}
+}
+
+func TestIdleQueuesAreDroppedButNotAWaitersOwn(t *testing.T) {
+	d := newDriver(t)
+	d.apply(d.mustCommand("patient", &dibs.PullRequest{Tags: []string{"rare"}, WaitSecs: 60}))
+	for i := range 3 * maxIdleOffers {
+		must[dibs.PullReply](d, "fickle", &dibs.PullRequest{Tags: []string{keyed(i)}})
+	}
+	if kept := len(d.boards[dibs.DefaultBoard].ready.byKey); kept > maxIdleOffers+2 {
+		t.Errorf("%d queues are kept", kept)
+	}
+	if served := d.apply(d.mustCommand("lead", &dibs.CreateRequest{Title: "T", Tags: []string{"rare"}})).Deliveries; len(served) != 1 {
+		t.Errorf("%d waiters were served", len(served))
+	}
+}
+
+func TestFullTableOfRequestIDsEvictsNothing(t *testing.T) {
+	d := newDriver(t)
+	create := func(id string) (any, *dibs.Error) {
+		c, _ := d.command(dibs.Scope{RequestID: "0123456789abcdef" + id}, &dibs.CreateRequest{Title: "T"})
+		return d.apply(c).Results[0].Open()
+	}
+	first, _ := create("a")
+	d.retries.bytes = dibs.MaxRememberedBytes
+	if _, err := create("b"); err == nil || err.Code != dibs.ErrOverloaded {
+		t.Errorf("a new id got %v", err)
+	}
+	if again, err := create("a"); err != nil || again.(*dibs.CreateReply).Task.ID != first.(*dibs.CreateReply).Task.ID {
+		t.Errorf("the old id got %v, %v", again, err)
+	}
+}
+
+func TestRepliesShareNoMemoryWithTheBoard(t *testing.T) {
+	d := newDriver(t)
+	task := must[dibs.CreateReply](d, "a", &dibs.CreateRequest{Title: "T", Tags: []string{"kept"}, Paths: []string{"kept"}}).Task
+	task.Tags[0], task.Paths[0] = "changed", "changed"
+	must[dibs.EventsReply](d, "", &dibs.ListEventsRequest{}).Events[0].Detail.Title = "changed"
+	got := must[dibs.GetReply](d, "", &dibs.GetRequest{TaskID: task.ID}).Task
+	if title := must[dibs.EventsReply](d, "", &dibs.ListEventsRequest{}).Events[0].Detail.Title; got.Tags[0] != "kept" || got.Paths[0] != "kept" || title != "T" {
+		t.Errorf("the caller changed the board: %+v, %q", got, title)
+	}
+}
