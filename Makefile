@@ -1,0 +1,34 @@
+GO      ?= go
+BIN     := bin/dibs
+LINT    := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+PEERS   := n1=127.0.0.1:7401,n2=127.0.0.1:7402,n3=127.0.0.1:7403
+
+.PHONY: build run cluster test race lint bench bench-peers
+
+build: ## Build bin/dibs
+	$(GO) build -o $(BIN) ./cmd/dibs
+
+run: build ## Serve one node on 127.0.0.1:7400, with its data in ./dibs-data
+	$(BIN) serve
+
+cluster: build ## Serve three nodes on ports 7401 to 7403 until Ctrl-C
+	@trap 'kill $$pids 2>/dev/null; wait' INT TERM; \
+	for n in 1 2 3; do \
+		$(BIN) serve --id n$$n --listen 127.0.0.1:740$$n --data .cluster/n$$n --peers $(PEERS) & pids="$$pids $$!"; \
+	done; wait
+
+test: ## Run every test, with a short run of the fault suite
+	$(GO) test ./...
+
+race: ## Run every test under the race detector
+	$(GO) test -race ./...
+
+lint: ## Run gofmt, go vet and golangci-lint on both modules
+	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change:"; echo "$$unformatted"; exit 1; }
+	$(GO) vet ./...
+	GOBIN=$(CURDIR)/bin $(GO) install $(LINT)
+	bin/golangci-lint run ./...
+	cd bench/peers && $(GO) vet ./... && ../../bin/golangci-lint run ./...
+
+bench: build ## Measure claim contention on a three-node cluster
+	$(BIN) bench
