@@ -2,15 +2,10 @@ package dibs
 
 import (
 	"context"
-	"errors"
 	"iter"
-	"time"
 )
 
-const (
-	watchPollSecs = 20
-	watchRetry    = 200 * time.Millisecond
-)
+const watchPollSecs = 20
 
 // Watch yields the board's events that follow the one numbered after, each
 // once and in order, through failovers and outages. To start at the present,
@@ -39,11 +34,8 @@ func (c *Client) Watch(ctx context.Context, after uint64) iter.Seq2[Event, error
 						return
 					}
 				}
-			case !errors.Is(err, ErrClosed) && (errors.Is(err, ErrUnavailable) || errors.Is(err, ErrOverloaded)):
-				select {
-				case <-time.After(watchRetry):
-				case <-ctx.Done():
-				}
+			case isOutage(err):
+				sleep(ctx, outageRetry)
 			default:
 				yield(Event{}, err)
 				return
