@@ -4,6 +4,8 @@ import (
 	"errors"
 	"testing"
 	"time"
+
+	"github.com/hashicorp/raft"
 )
 
 func (c cluster) join(name string) cluster {
@@ -127,4 +129,26 @@ func TestQuorumTimeIgnoresOneWrongClock(t *testing.T) {
 		_, known := c[2].QuorumTime()
 		return expect(!known, "one clock of three is still trusted")
 	})
+}
+
+func TestVoteGoesToACandidateWhosePromotionWasMissed(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 2).start()
+	c[0].kill()
+	h := c[1]
+	eventually(t, func() error { return expect(h.Status().Role == Candidate, "still has a leader") })
+	s, address := h.Status(), raftAddress(h.cfg.Address)
+	from := raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte("n3/promoted"), Addr: []byte("127.0.0.1:3")}
+	for lastIndex, want := range map[uint64]bool{0: false, s.LastIndex + 1: true} {
+		var preVote raft.RequestPreVoteResponse
+		must(t, h.transport.RequestPreVote(h.id(), address, &raft.RequestPreVoteRequest{
+			RPCHeader: from, Term: s.Term + 1, LastLogIndex: lastIndex, LastLogTerm: h.store.termAt(s.LastIndex),
+		}, &preVote))
+		must(t, expect(preVote.Granted == want, "a log ending at %d got %+v", lastIndex, preVote))
+	}
+	var vote raft.RequestVoteResponse
+	must(t, h.transport.RequestVote(h.id(), address, &raft.RequestVoteRequest{
+		RPCHeader: from, Term: s.Term + 1, LastLogIndex: s.LastIndex + 1, LastLogTerm: s.Term,
+	}, &vote))
+	must(t, expect(vote.Granted, "got %+v", vote))
 }

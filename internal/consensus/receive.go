@@ -61,9 +61,24 @@ func (n *Node) receive() {
 			case *raft.AppendEntriesRequest:
 				n.catchUp.heard(req.Term, req.LeaderCommitIndex)
 				trimAppend(req, n.store.snapshots.newest().Index)
+			case *raft.RequestPreVoteRequest:
+				n.vouchFor(&req.RPCHeader)
+			case *raft.RequestVoteRequest:
+				n.vouchFor(&req.RPCHeader)
 			}
 			n.transport.deliver(rpc)
 		}
+	}
+}
+
+// vouchFor gets a candidate past the library's check that it is a voter in our
+// configuration, which may be out of date. If the leader died just after
+// promoting it, that check would leave a live majority unable to elect anyone.
+// Raft itself needs no such check, and the library reads this id for nothing
+// else: it records a vote by the candidate's address.
+func (n *Node) vouchFor(candidate *raft.RPCHeader) {
+	if voters := n.voters(); len(voters) > 0 {
+		candidate.ID = []byte(voters[0].ID)
 	}
 }
 
