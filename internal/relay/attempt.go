@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/codec"
 )
 
 // Purpose is what an attempt asks for.
@@ -118,6 +119,38 @@ func (a *Attempt) NeedsLeader() bool {
 func (a *Attempt) Finish(outcome Outcome) {
 	a.Outcome = outcome
 	Signal(a.Sink.Take(a))
+}
+
+// BarrierIndex reads the answer to a finished [Barrier]. Without one, Outcome says why.
+func (a *Attempt) BarrierIndex() (index uint64, ok bool) {
+	if a.Outcome.Status != Answered {
+		return 0, false
+	}
+	reply, err := a.open()
+	if err != nil {
+		a.Outcome = Refusal(err)
+		return 0, false
+	}
+	return reply.(*BarrierReply).Index, true
+}
+
+func (a *Attempt) open() (any, *dibs.Error) {
+	switch {
+	case a.Outcome.Err != nil:
+		return nil, a.Outcome.Err
+	case a.Outcome.Lazy != nil:
+		return a.Outcome.Lazy.Open()
+	}
+	var reply any
+	if a.Purpose == Run {
+		reply = a.Call.Op.NewReply()
+	} else {
+		reply = new(BarrierReply)
+	}
+	if err := codec.Unmarshal(a.Outcome.Raw, reply); err != nil {
+		return nil, dibs.Errorf(dibs.ErrInternal, "the call succeeded, but its reply is unreadable (is the node newer than this client?): %v", err)
+	}
+	return reply, nil
 }
 
 // Drop says that nobody waits for the attempt any longer. Only the goroutine

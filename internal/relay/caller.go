@@ -83,6 +83,9 @@ func (c *Caller) EndWaits() { c.endWaits() }
 
 var errClosed = &dibs.Error{Code: dibs.ErrUnavailable, Message: "the client is closed", Cause: dibs.ErrClosed}
 
+// Closed is the error of a call on a backend that has been closed.
+func Closed() *dibs.Error { return new(*errClosed) }
+
 // Close fails all further attempts. The owner must then stop its carriers,
 // which ends the calls still in flight.
 func (c *Caller) Close() {

@@ -239,22 +239,3 @@ func (e *errand) giveUp(obstacle *dibs.Error) *dibs.Error {
 	}
 	return &err
 }
-
-func (e *errand) open() (any, *dibs.Error) {
-	switch outcome := &e.Outcome; {
-	case outcome.Err != nil:
-		return nil, outcome.Err
-	case outcome.Lazy != nil:
-		return outcome.Lazy.Open()
-	}
-	var reply any
-	if e.Purpose == Run {
-		reply = e.Call.Op.NewReply()
-	} else {
-		reply = new(BarrierReply)
-	}
-	if err := codec.Unmarshal(e.Outcome.Raw, reply); err != nil {
-		return nil, dibs.Errorf(dibs.ErrInternal, "the call succeeded, but its reply is unreadable (is the node newer than this client?): %v", err)
-	}
-	return reply, nil
-}
