@@ -70,11 +70,12 @@ type Envelope struct {
 }
 
 // Request reads the arguments of a native call. It returns the request, and
-// client with the call's [Envelope] laid over its scope.
-func Request(client *dibs.Client, op *dibs.Op, data []byte) (*dibs.Client, dibs.Request, *dibs.Error) {
+// client with the call's [Envelope] laid over its scope. A front end's own
+// arguments go into more.
+func Request(client *dibs.Client, op *dibs.Op, data []byte, more ...any) (*dibs.Client, dibs.Request, *dibs.Error) {
 	scope, req := client.Scope(), op.NewRequest()
 	envelope := Envelope{Agent: scope.Agent, RequestID: scope.RequestID, Stale: scope.Stale}
-	if err := Decode(data, Native, req, &envelope); err != nil {
+	if err := Decode(data, Native, append([]any{req, &envelope}, more...)...); err != nil {
 		return nil, nil, err
 	}
 	scope.Agent, scope.RequestID, scope.Stale = envelope.Agent, envelope.RequestID, envelope.Stale

@@ -1,8 +1,9 @@
 // Package auth decides what a bearer token may do.
 //
-// Every front end and the stream reach a node through [Grant.Guard], so the
-// rules stand in one place. Only digests of tokens are kept, and no error
-// repeats any part of a token file.
+// The rules stand in [Grant.Authorize] alone: the stream asks it, and every
+// other front end reaches a node through [Grant.Guard].
+// Only digests of tokens are kept, and no error repeats
+// any part of a token file.
 package auth
 
 import (
@@ -43,16 +44,15 @@ func (g *Grant) reaches(access dibs.Access, what string) *dibs.Error {
 
 func (g *Grant) covers(board string) bool { return g.Boards == nil || slices.Contains(g.Boards, board) }
 
-func (g *Grant) allow(call *dibs.Call) *dibs.Error {
-	_, listsBoards := call.Request.(*dibs.ListBoardsRequest)
-	switch op := call.Op; {
-	case listsBoards: // the reply is cut down instead
+// Authorize returns the refusal of op on board, or nil if the token allows it.
+func (g *Grant) Authorize(op *dibs.Op, board string) *dibs.Error {
+	switch {
 	case op.AllBoards:
 		return g.Require(op.Access, op.Name)
-	case op.Kind != dibs.KindNode && !g.covers(call.Board):
-		return dibs.Errorf(dibs.ErrForbidden, "the token %q is for the boards %q, not for %q", g.Name, g.Boards, call.Board)
+	case op.Kind != dibs.KindNode && !g.covers(board):
+		return dibs.Errorf(dibs.ErrForbidden, "the token %q is for the boards %q, not for %q", g.Name, g.Boards, board)
 	}
-	return g.reaches(call.Op.Access, call.Op.Name)
+	return g.reaches(op.Access, op.Name)
 }
 
 // Guard returns a backend that passes on only the calls that g allows, under
@@ -65,8 +65,10 @@ type guard struct {
 }
 
 func (g *guard) Call(ctx context.Context, call *dibs.Call) (any, error) {
-	if err := g.grant.allow(call); err != nil {
-		return nil, err
+	if _, listsBoards := call.Request.(*dibs.ListBoardsRequest); !listsBoards { // that reply is cut down instead
+		if err := g.grant.Authorize(call.Op, call.Board); err != nil {
+			return nil, err
+		}
 	}
 	call.Credential = g.grant.Name
 	reply, err := g.backend.Call(ctx, call)

@@ -19,8 +19,10 @@ import (
 	"github.com/dibs/dibs"
 )
 
-// smallBytes is the most that is set aside on a caller's word, or kept for reuse.
-const smallBytes = 64 << 10
+// SmallBodyBytes is the most that is set aside for a body before it has arrived.
+const SmallBodyBytes = 16 << 10
+
+const maxPooledBytes = 64 << 10
 
 type clientKey struct{}
 
@@ -47,7 +49,7 @@ func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, *dibs.Error) {
 	if r.ContentLength > dibs.MaxRequestBytes {
 		return nil, bodyTooLarge()
 	}
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), smallBytes)+bytes.MinRead))
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), SmallBodyBytes)+bytes.MinRead))
 	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, dibs.MaxRequestBytes))
 	if err == nil {
 		return body.Bytes(), nil
@@ -84,7 +86,7 @@ func WriteJSON(w http.ResponseWriter, status int, v any) {
 	}
 	buffer.WriteByte('\n')
 	WriteEncoded(w, status, buffer.Bytes())
-	if buffer.Cap() <= smallBytes {
+	if buffer.Cap() <= maxPooledBytes {
 		buffers.Put(buffer)
 	}
 }

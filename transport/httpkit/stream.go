@@ -33,7 +33,7 @@ func WithStreams(ctx, stopping context.Context, limit int) context.Context {
 	return context.WithValue(ctx, streamsKey{}, &streamLimit{make(chan struct{}, limit), stopping})
 }
 
-// Event is one server-sent event. Empty ID and Name are left out.
+// Event is one server-sent event. Empty fields are left out.
 type Event struct {
 	ID, Name string
 	Data     []byte
@@ -106,9 +106,9 @@ func (s *Stream) Send(events ...Event) error {
 		if event.Name != "" {
 			text.WriteString("event: " + noLineEnds.Replace(event.Name) + "\n")
 		}
-		for line := range bytes.SplitSeq(bytes.ReplaceAll(event.Data, []byte("\r"), nil), []byte("\n")) {
+		for line := range bytes.Lines(bytes.ReplaceAll(event.Data, []byte("\r"), nil)) {
 			text.WriteString("data: ")
-			text.Write(line)
+			text.Write(bytes.TrimSuffix(line, []byte("\n")))
 			text.WriteByte('\n')
 		}
 		text.WriteByte('\n')
