@@ -11,6 +11,7 @@ import (
 	"github.com/dibs/dibs/transport/mcpkit"
 	"github.com/dibs/dibs/transport/remote"
 	"github.com/dibs/dibs/transport/rest"
+	"github.com/dibs/dibs/transport/web"
 )
 
 // mountRoutes lists every route. The patterns are those of http.ServeMux, and
@@ -31,6 +32,8 @@ func (s *Server) mountRoutes() {
 
 	s.public("/healthz", probe(func() bool { return s.node.Err() == nil }, "this node has failed; see its log"))
 	s.public("/readyz", probe(s.node.Ready, "this node is out of touch with a leader, catching up or stopping"))
+	s.public("/{$}", web.Handler())
+	s.public("/assets/", web.Handler())
 	s.public("/", http.HandlerFunc(notFound))
 
 	s.betweenNodes("/peer/", s.node.PeerHandler())
@@ -44,7 +47,10 @@ func (s *Server) tools(path string, set mcpkit.Toolset) {
 }
 
 func (s *Server) serveStream(w http.ResponseWriter, r *http.Request, grant *auth.Grant) {
-	s.node.ServeStream(w, r, remote.Access{Credential: grant.Name, Authorize: grant.Authorize})
+	s.node.ServeStream(w, r, remote.Access{Credential: grant.Name, Authorize: func(op *dibs.Op, board string) *dibs.Error {
+		s.counted.streamed[op.Code].Inc()
+		return grant.Authorize(op, board)
+	}})
 }
 
 func probe(well func() bool, problem string) http.Handler {

@@ -24,6 +24,7 @@ func commandGroups() []commandGroup {
 		}},
 		{"The board:", []*cobra.Command{watchCommand(), graphCommand(), statsCommand(), locksCommand(), boardsCommand()}},
 		{"Running a cluster:", []*cobra.Command{
+			newServeCommand(),
 			clusterCommand(),
 			versionCommand(),
 		}},
