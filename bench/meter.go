@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
+	"github.com/dustin/go-humanize"
 )
 
 // Millis is a time in milliseconds.
@@ -23,6 +24,9 @@ func (m Millis) String() string {
 	}
 	return strconv.FormatFloat(float64(m), 'f', decimals, 64)
 }
+
+// FormatCount rounds n and groups its digits, as in 12,345.
+func FormatCount(n float64) string { return humanize.Comma(int64(math.Round(n))) }
 
 // Latency is how long calls took. The percentiles are exact to 1%.
 type Latency struct {

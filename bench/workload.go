@@ -30,6 +30,8 @@ const warmupHold = 2 * time.Millisecond
 // ErrHeld is how a [Session] says that someone else has the claim.
 var ErrHeld = errors.New("the claim is held")
 
+var errTooShort = errors.New("no call was answered within the run; make it longer")
+
 // System is a lock service under test. Its methods are called concurrently.
 type System interface {
 	// NewKeys makes n things that can be claimed and read.
@@ -76,21 +78,31 @@ func (w Workload) Run(ctx context.Context, sys System, load Load) (Result, error
 	}
 	a := &arena{workload: w, contested: contested, keys: keys, referees: make([]referee, count), sessions: sessions}
 	switch w {
-	case Distinct, Hot, Handoff:
+	case Distinct, Hot:
 		return only(loop{Load: load, cycle: a.claimAndRelease}.run(ctx))
+	case Handoff:
+		// Half quick releases and half long waits would have no steady median,
+		// so releases count as ops, but their times are left out.
+		a.releases = 1
+		results, err := loop{Load: load, cycle: a.claimAndRelease, series: 2}.run(ctx)
+		if err == nil {
+			results[0].Ops += results[a.releases].Ops
+			results[0].OpsPerSec += results[a.releases].OpsPerSec
+		}
+		return only(results, err)
 	case Get:
 		return only(loop{Load: load, cycle: a.get}.run(ctx))
 	}
 	return Result{}, fmt.Errorf("there is no workload %q", w)
 }
 
-// only unwraps a run of one series, which must have measured something.
+// only returns a run's first series, which must have measured something.
 func only(results []Result, err error) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
 	if results[0].Ops == 0 {
-		return Result{}, errors.New("no call was answered within the run; make it longer")
+		return Result{}, errTooShort
 	}
 	return results[0], nil
 }
@@ -102,6 +114,7 @@ type arena struct {
 	keys      []string
 	referees  []referee // by key
 	sessions  []Session // by client
+	releases  int       // the series that times them
 }
 
 func (a *arena) claimAndRelease(ctx context.Context, client int, m *meter) error {
@@ -135,7 +148,7 @@ func (a *arena) claimAndRelease(ctx context.Context, client int, m *meter) error
 	if err := session.Release(ctx, key); err != nil {
 		return fmt.Errorf("release: %w", err)
 	}
-	m.answered(0, sent)
+	m.answered(a.releases, sent)
 	return nil
 }
 

@@ -26,6 +26,7 @@ func commandGroups() []commandGroup {
 		{"Running a cluster:", []*cobra.Command{
 			newServeCommand(),
 			clusterCommand(),
+			benchCommand(),
 			versionCommand(),
 		}},
 		{"Moving data:", []*cobra.Command{}},
