@@ -34,11 +34,14 @@ func (t Time) appendTo(b []byte) []byte {
 }
 
 // MarshalJSON implements json.Marshaler.
-func (t Time) MarshalJSON() ([]byte, error) {
+func (t Time) MarshalJSON() ([]byte, error) { return t.AppendJSON(make([]byte, 0, 34)), nil }
+
+// AppendJSON appends what MarshalJSON returns to b.
+func (t Time) AppendJSON(b []byte) []byte {
 	if t == 0 {
-		return []byte("null"), nil
+		return append(b, "null"...)
 	}
-	return append(t.appendTo(append(make([]byte, 0, 34), '"')), '"'), nil
+	return append(t.appendTo(append(b, '"')), '"')
 }
 
 // UnmarshalJSON accepts what [ParseTime] does, and null.

@@ -179,6 +179,8 @@ type UpdateRequest struct {
 	Token             string   `json:"token,omitzero" doc:"Refuse unless this claim is still yours"`
 
 	Blanks Blanks `json:"-" msgpack:"blanks"`
+	// HeedTokens refuses the update while a claim that has a token is live.
+	HeedTokens bool `json:"-" msgpack:"heed_tokens"`
 }
 
 // Clears reports whether the request erases f.

@@ -13,10 +13,7 @@ type Authority struct {
 // returns the claim that the caller's token belongs to, if it gave one.
 func (a Authority) Check(s *State) (own *Claim, err *dibs.Error) {
 	if a.ByName {
-		if guarded := s.findClaim(func(c *Claim) bool { return !c.Lapsed && !c.ByName() }); guarded != nil {
-			return nil, s.errHeld(guarded, "only its token or a native call with force ends it")
-		}
-		return nil, nil
+		return nil, s.errGuarded()
 	}
 	holder := s.Holder()
 	if !a.Token.IsZero() {

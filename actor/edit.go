@@ -81,6 +81,11 @@ func (m *Edit) refusal(s *State) *dibs.Error {
 	if m.Token != "" && s.ClaimWith(ParseToken(m.Token)) == nil {
 		return s.errLost(s.Holder())
 	}
+	if m.HeedTokens {
+		if err := s.errGuarded(); err != nil {
+			return err
+		}
+	}
 	if m.ExpectedUpdatedAt != 0 && m.ExpectedUpdatedAt != s.UpdatedAt {
 		err := s.refuse(dibs.ErrVersionConflict,
 			"the task's updated_at is now "+s.UpdatedAt.String()+"; read it again and redo your change")

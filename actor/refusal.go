@@ -26,6 +26,14 @@ func (s *State) errHeld(c *Claim, advice string) *dibs.Error {
 	return err
 }
 
+// errGuarded is nil unless a claim that has a token is live.
+func (s *State) errGuarded() *dibs.Error {
+	if guarded := s.findClaim(func(c *Claim) bool { return !c.Lapsed && !c.ByName() }); guarded != nil {
+		return s.errHeld(guarded, "only its token or a native call with force ends it")
+	}
+	return nil
+}
+
 func (s *State) errClosed() *dibs.Error {
 	return s.refuse(dibs.ErrTaskClosed, "the task is "+string(s.Status)+"; reopen it first if there is more to do")
 }
