@@ -2,11 +2,22 @@ GO      ?= go
 BIN     := bin/dibs
 LINT    := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 PEERS   := n1=127.0.0.1:7401,n2=127.0.0.1:7402,n3=127.0.0.1:7403
+VERSION ?= $(shell git describe --tags --dirty 2>/dev/null)
+LDFLAGS := -s -w -X github.com/dibs/dibs/internal/version.linked=$(VERSION)
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
 
-.PHONY: build run cluster test race lint bench bench-peers
+.PHONY: dist build run cluster test race lint bench bench-peers
 
 build: ## Build bin/dibs
 	$(GO) build -o $(BIN) ./cmd/dibs
+
+dist: ## Build static binaries into dist/, with their checksums
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		export CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-}; \
+		$(GO) build -trimpath -ldflags '$(LDFLAGS)' -o dist/dibs-$$platform$$($(GO) env GOEXE) ./cmd/dibs; \
+	done
+	cd dist && { sha256sum dibs-* 2>/dev/null || shasum -a 256 dibs-*; } > SHA256SUMS
 
 run: build ## Serve one node on 127.0.0.1:7400, with its data in ./dibs-data
 	$(BIN) serve

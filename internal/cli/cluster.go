@@ -25,7 +25,7 @@ func clusterCommand() *cobra.Command {
 			return usagef("choose one of status, remove, transfer and recover")
 		},
 	}
-	cmd.AddCommand(clusterStatusCommand(), clusterRemoveCommand(), clusterTransferCommand())
+	cmd.AddCommand(clusterStatusCommand(), clusterRemoveCommand(), clusterTransferCommand(), clusterRecoverCommand())
 	return cmd
 }
 

@@ -46,7 +46,7 @@ func clientCommand(cmd *cobra.Command, run func(s *session, args []string) error
 			return err
 		}
 		defer client.Close()
-		return run(&session{ctx: cmd.Context(), client: client, flags: flags, out: cmd.OutOrStdout(), errOut: cmd.ErrOrStderr()}, args)
+		return run(newSession(cmd, flags, client), args)
 	}
 	return cmd
 }
@@ -57,12 +57,17 @@ func addClientFlags(cmd *cobra.Command) *clientFlags {
 	flags.StringVar(&f.addr, "addr", "", "the nodes, as `HOST:PORT,...` (default "+defaultAddr+")")
 	flags.StringVar(&f.board, "board", "", "the `BOARD` to use (default "+dibs.DefaultBoard+")")
 	flags.StringVar(&f.agent, "agent", "", "the `NAME` to act under (default USER@HOST)")
-	flags.BoolVar(&f.json, "json", false, "print JSON")
+	addJSONFlag(cmd, &f.json)
 	flags.StringVar(&f.tokenFile, "token-file", "", "read the bearer token from `FILE`, not from $DIBS_TOKEN")
 	flags.BoolVar(&f.tls, "tls", false, "connect with TLS")
 	flags.StringVar(&f.caFile, "tls-ca", "", "connect with TLS, and trust the certificates in `FILE`")
-	fromEnv(flags, "addr", "board", "agent", "json", "token-file", "tls", "tls-ca")
+	fromEnv(flags, "addr", "board", "agent", "token-file", "tls", "tls-ca")
 	return f
+}
+
+func addJSONFlag(cmd *cobra.Command, asJSON *bool) {
+	cmd.Flags().BoolVar(asJSON, "json", false, "print JSON")
+	fromEnv(cmd.Flags(), "json")
 }
 
 // addrs returns the nodes to try, the default one if none was given.

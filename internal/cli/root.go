@@ -20,12 +20,12 @@ func commandGroups() []commandGroup {
 		}},
 		{"Doing the work:", []*cobra.Command{
 			pullCommand(), claimCommand(), renewCommand(), releaseCommand(), doneCommand(),
-			workCommand(), lockCommand(),
+			workCommand(), lockCommand(), mcpCommand(),
 		}},
 		{"The board:", []*cobra.Command{watchCommand(), graphCommand(), statsCommand(), locksCommand(), boardsCommand()}},
 		{"Running a cluster:", []*cobra.Command{
 			newServeCommand(),
-			clusterCommand(),
+			clusterCommand(), backupCommand(), restoreCommand(),
 			benchCommand(),
 			versionCommand(),
 		}},

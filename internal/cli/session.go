@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/spf13/cobra"
+
 	"github.com/dibs/dibs"
 )
 
@@ -14,6 +16,10 @@ type session struct {
 	client      *dibs.Client
 	flags       *clientFlags
 	out, errOut io.Writer
+}
+
+func newSession(cmd *cobra.Command, flags *clientFlags, client *dibs.Client) *session {
+	return &session{ctx: cmd.Context(), client: client, flags: flags, out: cmd.OutOrStdout(), errOut: cmd.ErrOrStderr()}
 }
 
 // answer prints reply under --json, and otherwise a line for people.

@@ -29,7 +29,6 @@ func versionCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	fromEnv(cmd.Flags(), "json")
+	addJSONFlag(cmd, &asJSON)
 	return cmd
 }
