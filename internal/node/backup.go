@@ -49,14 +49,14 @@ func summarize(state *fsm.FSM) Summary {
 
 // VerifyBackup reads a whole backup, and fails if [Restore] would not accept it.
 func VerifyBackup(backup io.Reader) (Summary, error) {
-	state, err := load(backup)
+	state, err := loadBackup(backup)
 	if err != nil {
 		return Summary{}, err
 	}
 	return summarize(state), nil
 }
 
-func load(backup io.Reader) (*fsm.FSM, error) {
+func loadBackup(backup io.Reader) (*fsm.FSM, error) {
 	state := fsm.New()
 	if err := state.Restore(backup); err != nil {
 		return nil, fmt.Errorf("read the backup: %w", err)
@@ -78,7 +78,7 @@ type Founding struct {
 // Restore makes a new cluster from a backup. Every token and remembered reply
 // is void in it, and watchers must start afresh. A damaged backup writes nothing.
 func Restore(backup io.Reader, to Founding) (Summary, error) {
-	state, err := load(backup)
+	state, err := loadBackup(backup)
 	if err != nil {
 		return Summary{}, err
 	}

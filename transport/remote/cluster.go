@@ -243,7 +243,7 @@ func (c *cluster) publish() {
 		c.forgetLink()
 		why, final := c.outage()
 		c.Publish(relay.Way{Why: why, Final: final})
-		if len(c.dialling) == 0 && len(c.failures) > 0 {
+		if c.everySeedFailed() {
 			c.reportContact(why)
 		}
 		return
@@ -255,6 +255,10 @@ func (c *cluster) publish() {
 	}
 	c.Publish(way)
 	c.reportContact(nil)
+}
+
+func (c *cluster) everySeedFailed() bool {
+	return !slices.ContainsFunc(c.seeds, func(e endpoint) bool { return c.failures[e] == nil })
 }
 
 func (c *cluster) reportContact(err *dibs.Error) {
@@ -273,7 +277,7 @@ func (c *cluster) outage() (why *dibs.Error, final bool) {
 	var reasons []string
 	for _, e := range failed {
 		if denial := e.denial(c.failures[e]); denial != nil && slices.Contains(c.seeds, e) {
-			return denial, len(c.dialling) == 0
+			return denial, c.everySeedFailed()
 		}
 		reasons = append(reasons, c.failures[e].Error())
 	}

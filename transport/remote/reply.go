@@ -60,7 +60,7 @@ func (r *replier) flush() error {
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	// Reading the state under the lock keeps it from overtaking a newer one in a pong.
-	if state := r.server.state.Load(); state != r.announced {
+	if state := r.server.state.Load(); r.pinged.Swap(false) || state != r.announced {
 		r.out, r.announced = append(r.out, *state...), state
 	}
 	err := writeAll(r.conn, r.out, r.server.stall, nil)

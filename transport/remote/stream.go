@@ -8,6 +8,7 @@ import (
 	"net"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dibs/dibs"
@@ -43,7 +44,8 @@ type stream struct {
 	closing chan struct{}
 	close   func()
 	helpers sync.WaitGroup
-	writing sync.Mutex // held while frames go out
+	writing sync.Mutex  // held while frames go out
+	pinged  atomic.Bool // the writing goroutine owes a pong
 
 	mu           sync.Mutex
 	finished     []*job
@@ -143,9 +145,11 @@ func (st *stream) read() error {
 }
 
 // pong answers from the reading goroutine, as the writing one may be busy
-// with a large reply. If that is writing, the client hears from it anyway.
+// building a large reply. If that is writing, it takes the answer along.
 func (st *stream) pong() error {
 	if !st.writing.TryLock() {
+		st.pinged.Store(true)
+		relay.Signal(st.wake)
 		return nil
 	}
 	defer st.writing.Unlock()
