@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,12 +30,6 @@ func openHeld(t *testing.T) (n *Node, client *dibs.Client, release func(), large
 	t.Cleanup(release)
 	<-held
 	return n, client, release, largest
-}
-
-func (q *queue) length() int {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return len(q.next.commands) + len(q.next.reads)
 }
 
 func TestCallsThatArriveTogetherShareAnEntry(t *testing.T) {
@@ -133,6 +128,22 @@ func TestALargeRequestAndReplyCrossAFollower(t *testing.T) {
 	}
 	_, err := client.Plan(ctx, plan(dibs.MaxRequestBytes/dibs.MaxTextBytes+1))
 	wantCode(t, err, dibs.ErrTooLarge)
+}
+
+func TestACallIsCountedWhereItArrived(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, func(cfg *Config) { cfg.ElectionTimeout = time.Second })
+	follower := c.follower()
+	for _, client := range []*dibs.Client{follower.client, c.dial(follower)} {
+		create(t, client, "counted")
+		_, _ = client.Get(testContext(t), dibs.GetRequest{TaskID: "missing"})
+	}
+	want := map[relay.Ending]uint64{{Op: "task_create"}: 2, {Op: "task_get", Code: dibs.ErrTaskNotFound}: 2}
+	got, atLeader := follower.Counters().Calls, c.leader().Counters().Calls
+	maps.DeleteFunc(got, func(e relay.Ending, _ uint64) bool { return e.Code == dibs.ErrUnavailable }) // attempts that came too early
+	if !maps.Equal(got, want) || len(atLeader) > 0 {
+		t.Fatalf("the follower counts %v, and the leader %v", got, atLeader)
+	}
 }
 
 func TestLeaseSettings(t *testing.T) {

@@ -93,14 +93,14 @@ func Open(cfg Config) (*Node, error) {
 	n := &Node{
 		log: cfg.Logger, version: cfg.Version, solo: cfg.Address == "" && len(cfg.Peers) == 0,
 		leases: fsm.Leases{Default: cfg.DefaultLease, Max: cfg.MaxLease}, onCommit: cfg.OnCommit,
-		machine: newMachine(), streams: remote.NewServer(cfg.Logger),
-		review: make(chan struct{}, 1), failed: make(chan struct{}),
+		machine: newMachine(), review: make(chan struct{}, 1), failed: make(chan struct{}),
 	}
 	var err error
 	if n.raft, err = consensus.Open(cfg.Config, n.machine); err != nil {
 		return nil, err
 	}
 	n.queue, n.router, n.caller = newQueue(&n.counters), router{Node: n}, relay.NewCaller(cfg.Patience, errNoLeader)
+	n.streams = remote.NewServer(cfg.Logger, &n.counters.calls)
 	n.adrift.Store(new(make(chan struct{})))
 	n.close = sync.OnceValue(n.shutdown)
 	n.ctx, n.stop = context.WithCancel(context.Background())
@@ -117,10 +117,15 @@ func (n *Node) Call(ctx context.Context, call *dibs.Call) (any, error) {
 		return nil, relay.Closed()
 	}
 	reply, err := n.caller.Call(ctx, call)
-	if err != nil && n.closing.Load() && errors.Is(err, dibs.ErrUnavailable) {
-		err = relay.Closed()
+	if err == nil {
+		n.counters.calls.Add(call.Op, nil)
+		return reply, nil
 	}
-	return reply, err
+	n.counters.calls.Add(call.Op, dibs.AsError(err))
+	if n.closing.Load() && errors.Is(err, dibs.ErrUnavailable) {
+		return nil, relay.Closed()
+	}
+	return nil, err
 }
 
 // ServeStream answers GET /v1/stream for a caller whose bearer token has been

@@ -163,6 +163,12 @@ func (q *queue) take(b *batch) {
 	b.commands, b.callers = slices.Delete(b.commands, n, len(b.commands)), slices.Delete(b.callers, n, len(b.callers))
 }
 
+func (q *queue) length() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.next.commands) + len(q.next.reads)
+}
+
 func (q *queue) close() {
 	q.mu.Lock()
 	defer q.mu.Unlock()

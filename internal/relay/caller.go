@@ -38,6 +38,7 @@ type Caller struct {
 	patience time.Duration
 	numbers  *numbers
 	era      atomic.Pointer[era]
+	errands  sync.Pool // not global: a channel cannot pass between testing/synctest bubbles
 
 	waitsEnded chan struct{}
 	endWaits   func()
@@ -56,6 +57,7 @@ func NewCaller(patience time.Duration, why *dibs.Error) *Caller {
 		patience = DefaultPatience
 	}
 	c := &Caller{patience: patience, numbers: newNumbers(), waitsEnded: make(chan struct{})}
+	c.errands.New = func() any { return &errand{bell: make(Bell, 1), caller: c} }
 	c.endWaits = sync.OnceFunc(func() { close(c.waitsEnded) })
 	c.lastWordsCtx, c.stopLastWords = context.WithCancel(context.Background())
 	c.era.Store(&era{Way: Way{Why: why}, unledSince: time.Now(), over: make(chan struct{})})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"sync"
 	"time"
 
 	"github.com/dibs/dibs"
@@ -47,11 +46,9 @@ type errand struct {
 	flying  bool // a carrier still has the attempt
 }
 
-var errands = sync.Pool{New: func() any { return &errand{bell: make(Bell, 1)} }}
-
 func (c *Caller) run(ctx context.Context, purpose Purpose, call *dibs.Call, number dibs.CallNumber) (any, *dibs.Error) {
-	e := errands.Get().(*errand)
-	e.caller, e.began = c, time.Now()
+	e := c.errands.Get().(*errand)
+	e.began = time.Now()
 	e.Purpose, e.Call, e.Number, e.Wait, e.Sink = purpose, call, number, call.Wait, e.bell
 	if call.Wait > 0 {
 		e.waits = c.waitsEnded
@@ -71,8 +68,8 @@ func (c *Caller) run(ctx context.Context, purpose Purpose, call *dibs.Call, numb
 
 func (e *errand) recycle() {
 	if !e.flying && cap(e.Body) <= maxPooledBody {
-		*e = errand{Attempt: Attempt{Body: e.Body[:0]}, bell: e.bell}
-		errands.Put(e)
+		*e = errand{Attempt: Attempt{Body: e.Body[:0]}, bell: e.bell, caller: e.caller}
+		e.caller.errands.Put(e)
 	}
 }
 

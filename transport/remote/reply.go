@@ -81,6 +81,9 @@ func (r *replier) encode(j *job) {
 		r.body = codec.Append(r.body[:0], outcome.Err)
 		outcome.Raw = r.body
 	}
+	if !r.peer && j.Purpose == relay.Run && j.op != nil {
+		r.server.tally.Add(j.op, outcome.Err)
+	}
 	r.out = appendReply(r.out, j.id, outcome.Status, outcome.Raw)
 }
 

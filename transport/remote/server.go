@@ -25,6 +25,7 @@ type Access struct {
 // Server is the answering end of a node's streams.
 type Server struct {
 	log   *slog.Logger
+	tally *relay.Tally
 	stall time.Duration
 	state atomic.Pointer[[]byte] // as a frame
 
@@ -34,9 +35,9 @@ type Server struct {
 	serving sync.WaitGroup
 }
 
-// NewServer returns a server that knows of no leader.
-func NewServer(log *slog.Logger) *Server {
-	s := &Server{log: log, stall: stallLimit, streams: map[*stream]struct{}{}}
+// NewServer returns a server that knows of no leader. It counts its replies to clients in tally.
+func NewServer(log *slog.Logger, tally *relay.Tally) *Server {
+	s := &Server{log: log, tally: tally, stall: stallLimit, streams: map[*stream]struct{}{}}
 	s.Announce(State{})
 	return s
 }

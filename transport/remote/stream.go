@@ -59,6 +59,7 @@ type stream struct {
 type job struct {
 	relay.Attempt
 	stream *stream
+	op     *dibs.Op // nil if unknown
 	id     uint64
 	size   int
 	waits  bool
@@ -165,7 +166,7 @@ func (st *stream) takeWaiting(id uint64) *job {
 }
 
 func (st *stream) accept(f *clientFrame) error {
-	j := &job{stream: st, id: f.id, waits: f.wait > 0}
+	j := &job{stream: st, op: dibs.OpByCode(f.op), id: f.id, waits: f.wait > 0}
 	j.Purpose, j.Number, j.Sink = relay.Purpose(f.kind), f.number, j
 
 	st.mu.Lock()
@@ -214,7 +215,7 @@ func (st *stream) start(j *job, f *clientFrame) {
 // check fills in the job's call, if the frame is valid and allowed.
 func (st *stream) check(j *job, f *clientFrame) (refusal *dibs.Error) {
 	defer st.survive(&refusal)
-	op := dibs.OpByCode(f.op)
+	op := j.op
 	if op == nil {
 		return dibs.Invalid("op", "is %d, which this node does not know; is the client newer than the node?", f.op)
 	}

@@ -48,7 +48,7 @@ type fakeNode struct {
 }
 
 func startNode(t testing.TB, carrier relay.Carrier, adjust ...func(*fakeNode)) *fakeNode {
-	n := &fakeNode{Server: NewServer(slog.New(slog.DiscardHandler))}
+	n := &fakeNode{Server: NewServer(slog.New(slog.DiscardHandler), new(relay.Tally))}
 	n.Announce(State{Cluster: "c", Leads: true})
 	for _, change := range adjust {
 		change(n)
