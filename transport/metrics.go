@@ -50,9 +50,12 @@ func newCountedBackend(backend dibs.Backend, add promauto.Factory) *countedBacke
 
 func (b *countedBackend) Call(ctx context.Context, call *dibs.Call) (any, error) {
 	reply, err := b.Backend.Call(ctx, call)
-	if err == nil {
+	switch {
+	case err == nil:
 		b.ok[call.Op.Code].Inc()
-	} else {
+	case ctx.Err() != nil: // no fault of the node's, and no cause for an alert
+		b.calls.WithLabelValues(call.Op.Name, "caller_left").Inc()
+	default:
 		b.calls.WithLabelValues(call.Op.Name, string(dibs.AsError(err).Code)).Inc()
 	}
 	return reply, err

@@ -24,11 +24,13 @@ type Tokens struct {
 
 var everything = &Grant{Access: dibs.AccessAdmin}
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Parse reads entries of the form NAME ACCESS TOKEN [BOARD,BOARD...], parted by
 // line ends or semicolons. A word that begins with # starts a comment.
 func Parse(text string) (*Tokens, error) {
 	tokens := &Tokens{grants: map[[sha256.Size]byte]*Grant{}}
-	for i, line := range strings.Split(strings.TrimPrefix(text, "\uFEFF"), "\n") {
+	for i, line := range strings.Split(lineEnds.Replace(strings.TrimPrefix(text, "\uFEFF")), "\n") {
 		words := strings.Fields(line)
 		if comment := slices.IndexFunc(words, func(word string) bool { return word[0] == '#' }); comment >= 0 {
 			words = words[:comment]

@@ -88,7 +88,9 @@ func connLimit(asked int, log *slog.Logger) int {
 		return asked
 	}
 	limit := max(files-reservedFiles, minConns)
-	log.Info("the limit on open files lowers the limit on connections", "files", files, "connections", limit)
+	if limit < asked/2 {
+		log.Warn("the limit on open files lowers the limit on connections", "files", files, "connections", limit)
+	}
 	return limit
 }
 
