@@ -2,79 +2,61 @@
 // the log, snapshots and the stream.
 //
 // A struct is a map from field names to its non-zero fields. The names come
-// from msgpack tags, or else json tags. Unknown names and trailing bytes are
-// errors, so a node never quietly drops what a newer one wrote. No input makes
-// Unmarshal recurse without bound or allocate far more than the input's size.
+// from msgpack tags, or else json tags. Unknown names, numbers out of range and
+// trailing bytes are errors, so a node never quietly drops what a newer one
+// wrote. No input makes Unmarshal recurse without bound or allocate far more
+// than the input's size.
+//
+// The format is that of vmihailenco/msgpack, which handles maps, arrays and
+// lists of plain values. Structs go by a plan made once per type: the library's
+// own walk over their fields took a fifth of a busy cluster's CPU time.
 package codec
 
 import (
-	"bytes"
 	"fmt"
 	"math"
-	"sync"
-
-	"github.com/vmihailenco/msgpack/v5"
+	"reflect"
 )
 
-type encoder struct {
-	out     []byte
-	msgpack *msgpack.Encoder
-}
+// An item of one byte can decode into a struct of hundreds, so a request's
+// size alone does not bound its cost.
+const maxRequestItems = 1 << 19
 
-func (e *encoder) Write(p []byte) (int, error) { e.out = append(e.out, p...); return len(p), nil }
-func (e *encoder) WriteByte(b byte) error      { e.out = append(e.out, b); return nil }
-
-var encoders = sync.Pool{New: func() any {
-	e := new(encoder)
-	e.msgpack = msgpack.NewEncoder(e)
-	e.msgpack.SetCustomStructTag("json")
-	e.msgpack.SetOmitEmpty(true)
-	e.msgpack.SetSortMapKeys(true)
-	e.msgpack.UseCompactInts(true)
-	return e
-}}
+// ErrTooManyItems means that a request's lists are together too long.
+var ErrTooManyItems = fmt.Errorf("its lists have more than %d items in all", maxRequestItems)
 
 // Append adds the encoding of v, a pointer to a struct, to dst. It panics on a
 // type that msgpack cannot hold, which is a bug in dibs.
 func Append(dst []byte, v any) []byte {
-	e := encoders.Get().(*encoder)
-	e.out = dst
-	if err := e.msgpack.Encode(v); err != nil {
-		panic(fmt.Sprintf("codec: encode %T: %v", v, err))
-	}
-	dst, e.out = e.out, nil
-	encoders.Put(e)
-	return dst
+	value := reflect.ValueOf(v)
+	return planOf(value.Type()).append(dst, value)
 }
-
-type decoder struct {
-	in      bytes.Reader
-	msgpack *msgpack.Decoder
-}
-
-var decoders = sync.Pool{New: func() any {
-	d := new(decoder)
-	d.msgpack = msgpack.NewDecoder(&d.in)
-	d.msgpack.SetCustomStructTag("json")
-	d.msgpack.DisallowUnknownFields(true)
-	return d
-}}
 
 // Unmarshal decodes data into v, a pointer to a fresh struct. The result
 // shares no memory with data.
-func Unmarshal(data []byte, v any) error { return unmarshal(data, v, math.MaxUint64) }
+func Unmarshal(data []byte, v any) error { return unmarshal(data, v, math.MaxInt) }
 
 // UnmarshalRequest is Unmarshal for what a client sent. It may give [ErrTooManyItems].
 func UnmarshalRequest(data []byte, v any) error { return unmarshal(data, v, maxRequestItems) }
 
-func unmarshal(data []byte, v any, maxItems uint64) error {
-	if err := checkShape(data, maxItems); err != nil {
-		return err
+func unmarshal(data []byte, v any, maxItems int) error {
+	value := reflect.ValueOf(v)
+	in := input{Reader: NewReader(data), itemsLeft: maxItems}
+	planOf(value.Type()).elem.read(&in, value.Elem())
+	return in.End()
+}
+
+// input is a Reader with a budget of list items.
+type input struct {
+	Reader
+	itemsLeft int
+}
+
+func (in *input) listLen() int {
+	n := in.Len()
+	if in.itemsLeft -= n; in.itemsLeft < 0 {
+		in.Fail(ErrTooManyItems)
+		return 0
 	}
-	d := decoders.Get().(*decoder)
-	d.in.Reset(data)
-	err := d.msgpack.Decode(v)
-	d.in.Reset(nil)
-	decoders.Put(d)
-	return err
+	return n
 }

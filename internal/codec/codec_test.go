@@ -15,32 +15,53 @@ type sample struct {
 	Zero   *int      `json:"zero"`
 	Hidden string    `json:"-" msgpack:"hidden"`
 	Items  []sample2 `json:"items"`
+	Embedded
+}
+
+type Embedded struct {
+	Small  int8              `json:"small"`
+	Byte   uint8             `json:"byte"`
+	Flag   bool              `json:"flag"`
+	ByName map[string]string `json:"by_name"`
+	Secret [4]byte           `json:"secret"`
 }
 
 type sample2 struct {
 	Numbers []int64 `json:"numbers"`
 }
 
-func TestRoundTrip(t *testing.T) {
-	want := &sample{Name: "n", Zero: new(0), Hidden: "h", Items: []sample2{{Numbers: []int64{-1, 1 << 60}}}}
-	got := new(sample)
-	if err := Unmarshal(Append(nil, want), got); err != nil || !reflect.DeepEqual(got, want) {
-		t.Fatalf("got %+v, %v", got, err)
+func TestPlansAndTheLibraryReadEachOther(t *testing.T) {
+	want := &sample{
+		Name: "n", Zero: new(0), Hidden: "h", Items: []sample2{{Numbers: []int64{-1, 1 << 60}}, {}},
+		Embedded: Embedded{Small: -100, Byte: 200, Flag: true, ByName: map[string]string{"a": "b"}, Secret: [4]byte{1}},
+	}
+	for _, data := range [][]byte{Append(nil, want), appendByLibrary(nil, reflect.ValueOf(want))} {
+		byPlan, byLibrary := new(sample), new(sample)
+		err := Unmarshal(data, byPlan)
+		in := input{Reader: NewReader(data), itemsLeft: maxRequestItems}
+		readByLibrary(&in, reflect.ValueOf(byLibrary).Elem())
+		if err = errors.Join(err, in.End()); err != nil || !reflect.DeepEqual(byPlan, want) || !reflect.DeepEqual(byLibrary, want) {
+			t.Fatalf("got %+v and %+v, %v", byPlan, byLibrary, err)
+		}
 	}
 }
 
-func field(name string, value ...byte) []byte {
+func withField(name string, value ...byte) []byte {
 	return append(msgp.AppendString(msgp.AppendMapHeader(nil, 1), name), value...)
 }
 
 func TestHostileInputIsRefusedCheaply(t *testing.T) {
 	for name, data := range map[string][]byte{
-		"empty":          nil,
-		"huge list":      field("items", 0xdd, 0x7f, 0xff, 0xff, 0xff),
-		"huge string":    field("name", 0xdb, 0x7f, 0xff, 0xff, 0xff),
-		"deep":           field("other", bytes.Repeat([]byte{0x91}, 1<<20)...),
-		"unknown field":  field("other", 0x01),
-		"trailing bytes": field("name", 0xa0, 0x00),
+		"empty":            nil,
+		"huge list":        withField("items", 0xdd, 0x7f, 0xff, 0xff, 0xff),
+		"huge string":      withField("name", 0xdb, 0x7f, 0xff, 0xff, 0xff),
+		"deep":             withField("by_name", bytes.Repeat([]byte{0x91}, 1<<20)...),
+		"unknown field":    withField("other", 0x01),
+		"huge map":         withField("by_name", 0xdf, 0x7f, 0xff, 0xff, 0xff),
+		"too large":        withField("small", 0xcc, 200),
+		"too large a byte": withField("byte", 0xcd, 1, 44),
+		"negative":         withField("byte", 0xff),
+		"trailing bytes":   withField("name", 0xa0, 0x00),
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
@@ -49,7 +70,7 @@ func TestHostileInputIsRefusedCheaply(t *testing.T) {
 			t.Errorf("%s: got %v after allocating %d bytes", name, err, after.TotalAlloc-before.TotalAlloc)
 		}
 	}
-	many := field("items", append(msgp.AppendArrayHeader(nil, maxRequestItems+1), bytes.Repeat([]byte{0x80}, maxRequestItems+1)...)...)
+	many := withField("items", append(msgp.AppendArrayHeader(nil, maxRequestItems+1), bytes.Repeat([]byte{0x80}, maxRequestItems+1)...)...)
 	if err := UnmarshalRequest(many, new(sample)); !errors.Is(err, ErrTooManyItems) {
 		t.Errorf("got %v", err)
 	}
