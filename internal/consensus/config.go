@@ -16,7 +16,7 @@ import (
 const (
 	DefaultName            = "n1"
 	DefaultElectionTimeout = 150 * time.Millisecond
-	DefaultSnapshotBytes   = 8 << 20
+	DefaultSnapshotBytes   = 32 << 20
 	DefaultTrailingBytes   = 16 << 20
 )
 
@@ -25,8 +25,8 @@ const (
 	maxMembers         = 32 // every member calls every other once a second
 
 	// A larger state is snapshotted less often, but no less than this factor
-	// allows: 32 MiB of log, by default, replays in under two seconds.
-	maxSnapshotScale = 4
+	// allows: 96 MiB of log, by default, replays in about two seconds.
+	maxSnapshotScale = 3
 	// A follower that is catching up may hold this many times the usual log.
 	maxTrailingScale = 16
 
@@ -76,7 +76,7 @@ type Config struct {
 
 	// ElectionTimeout is how long a silent leader is tolerated.
 	ElectionTimeout time.Duration
-	// SnapshotBytes of log bring on a snapshot; up to four times as many when
+	// SnapshotBytes of log bring on a snapshot; up to three times as many when
 	// the last snapshot was larger than that.
 	SnapshotBytes int64
 	// TrailingBytes of log outlive compaction, for followers that lag.
