@@ -73,9 +73,6 @@ func (c *Client) Work(ctx context.Context, opts WorkOptions, handle Handler) err
 	w := worker{WorkOptions: opts, client: c.Once(""), handle: handle, running: running}
 	w.pulling, w.drained = context.WithCancel(running)
 	defer w.drained()
-	var endLinger context.CancelFunc
-	w.lingering, endLinger = linger(running)
-	defer endLinger()
 
 	for range max(opts.Concurrency, 1) {
 		loops.Go(w.loop)
@@ -83,7 +80,8 @@ func (c *Client) Work(ctx context.Context, opts WorkOptions, handle Handler) err
 	return cmp.Or(loops.Wait(), ctx.Err())
 }
 
-// linger returns a context that ends workLinger after ctx does.
+// linger returns a context that ends workLinger after ctx does, or after now if
+// ctx has ended already.
 func linger(ctx context.Context) (context.Context, context.CancelFunc) {
 	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
@@ -99,10 +97,9 @@ type worker struct {
 	client *Client
 	handle Handler
 
-	running   context.Context // ends at shutdown
-	pulling   context.Context // also ends when drained
-	lingering context.Context // outlasts a shutdown
-	drained   context.CancelFunc
+	running context.Context // ends at shutdown
+	pulling context.Context // also ends when drained
+	drained context.CancelFunc
 }
 
 func (w *worker) loop() error {
@@ -138,7 +135,9 @@ func (w *worker) pull(idle bool) (*PullReply, error) {
 	if !idle {
 		// Hanging up on this pull could leave its grant to expire, and so count
 		// an attempt. A wait is safe to hang up on.
-		return w.client.Pull(w.lingering, req)
+		ctx, cancel := linger(w.running)
+		defer cancel()
+		return w.client.Pull(ctx, req)
 	}
 	if req.WaitSecs = workWaitSecs; w.Drain {
 		req.WaitSecs = drainWaitSecs
@@ -176,9 +175,11 @@ func (w *worker) do(job Job, sent time.Time) {
 	if stack != nil {
 		failure = fmt.Errorf("%w\n\n%s", failure, stack)
 	}
-	if err := w.settle(req); err != nil {
+	ctx, cancel := linger(w.running)
+	defer cancel()
+	if err := w.settle(ctx, req); err != nil {
 		// An earlier try whose reply was lost may have done it, or the handler itself.
-		if actual := w.endingOf(job); actual == EndCompleted {
+		if actual := w.endingOf(ctx, job); actual == EndCompleted {
 			ending, failure = actual, nil
 		} else if actual != ending {
 			ending, failure = actual, err
@@ -189,18 +190,18 @@ func (w *worker) do(job Job, sent time.Time) {
 	}
 }
 
-func (w *worker) settle(req Request) error {
+func (w *worker) settle(ctx context.Context, req Request) error {
 	for {
-		_, err := w.client.Do(w.lingering, req)
-		if !isOutage(err) || !sleep(w.lingering, outageRetry) {
+		_, err := w.client.Do(ctx, req)
+		if !isOutage(err) || !sleep(ctx, outageRetry) {
 			return err
 		}
 	}
 }
 
 // endingOf looks up in the task's history how job's claim ended.
-func (w *worker) endingOf(job Job) (ending Ending) {
-	if got, err := w.client.Get(w.lingering, GetRequest{TaskID: job.Task.ID, History: true}); err == nil {
+func (w *worker) endingOf(ctx context.Context, job Job) (ending Ending) {
+	if got, err := w.client.Get(ctx, GetRequest{TaskID: job.Task.ID, History: true}); err == nil {
 		for _, tenure := range got.History {
 			if tenure.Fence == job.Claim.Fence {
 				ending = tenure.Ending
