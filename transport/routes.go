@@ -7,6 +7,7 @@ import (
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/auth"
 	"github.com/dibs/dibs/transport/httpkit"
+	"github.com/dibs/dibs/transport/lithos"
 	"github.com/dibs/dibs/transport/mcp"
 	"github.com/dibs/dibs/transport/mcpkit"
 	"github.com/dibs/dibs/transport/remote"
@@ -20,6 +21,7 @@ func (s *Server) mountRoutes() {
 	s.frontEnd(rest.Prefix, rest.Handler())
 	s.frontEnd("/openapi.json", rest.OpenAPI())
 	s.tools("/mcp", mcp.Tools())
+	s.mountLithos()
 
 	s.authenticated(remote.StreamPath, s.serveStream)
 	s.wholeNode(rest.BackupPath, dibs.AccessAdmin, rest.Backup(s.node.Backup))
@@ -37,6 +39,16 @@ func (s *Server) mountRoutes() {
 	s.public("/", http.HandlerFunc(notFound))
 
 	s.betweenNodes("/peer/", s.node.PeerHandler())
+}
+
+func (s *Server) mountLithos() {
+	tools := lithos.Tools()
+	stream, messages := mcpkit.SSE(tools)
+	s.tools("/lithos/mcp", tools)
+	s.frontEnd("/lithos/sse", stream)
+	s.frontEnd("/lithos/messages/{$}", messages)
+	s.frontEnd("/lithos/events", lithos.Events())
+	s.public("/lithos/health", lithos.Health(s.node.Ready))
 }
 
 // tools mounts an MCP endpoint, with and without the slash that some clients add.

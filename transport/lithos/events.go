@@ -22,6 +22,9 @@ type feed struct {
 	lostID   string // the id that it cannot be resumed from, until it has been told so
 }
 
+// Events serves Lithos's change feed, through httpkit.Client.
+func Events() http.Handler { return http.HandlerFunc(serveEvents) }
+
 func serveEvents(w http.ResponseWriter, r *http.Request) {
 	if !httpkit.Allow(w, r, http.MethodGet) {
 		return

@@ -21,15 +21,15 @@ type health struct {
 	} `json:"components"`
 }
 
-func serveHealth(w http.ResponseWriter, r *http.Request) {
-	if !httpkit.Allow(w, r, http.MethodGet) {
-		return
-	}
-	code, answer := http.StatusOK, health{Status: "ok", Timestamp: dibs.TimeOf(time.Now())}
-	answer.Components.Coordination.Status = "ok"
-	if node, err := httpkit.Client(r.Context()).Status(r.Context(), dibs.StatusRequest{}); err != nil || !node.Ready {
-		code, answer.Status = http.StatusServiceUnavailable, "degraded"
-		answer.Components.Coordination = component{"unavailable", "this node is stopping, out of touch with a leader, or still catching up"}
-	}
-	httpkit.WriteJSON(w, code, &answer)
+// Health serves Lithos's health check, whose one component is well while ready says so.
+func Health(ready func() bool) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		code, answer := http.StatusOK, health{Status: "ok", Timestamp: dibs.TimeOf(time.Now())}
+		answer.Components.Coordination.Status = "ok"
+		if !ready() {
+			code, answer.Status = http.StatusServiceUnavailable, "degraded"
+			answer.Components.Coordination = component{"unavailable", "this node is out of touch with a leader, catching up or stopping"}
+		}
+		httpkit.WriteJSON(w, code, &answer)
+	})
 }

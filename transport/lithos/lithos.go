@@ -11,7 +11,6 @@ package lithos
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -19,18 +18,6 @@ import (
 	"github.com/dibs/dibs/internal/args"
 	"github.com/dibs/dibs/transport/mcpkit"
 )
-
-// Handler serves the routes under /lithos/, through httpkit.Client.
-func Handler() http.Handler {
-	tools, mux := Tools(), http.NewServeMux()
-	stream, messages := mcpkit.SSE(tools)
-	mux.Handle("/lithos/mcp", mcpkit.HTTP(tools))
-	mux.Handle("/lithos/sse", stream)
-	mux.Handle("/lithos/messages/", messages)
-	mux.HandleFunc("/lithos/events", serveEvents)
-	mux.HandleFunc("/lithos/health", serveHealth)
-	return mux
-}
 
 // Tools returns the tools under their Lithos names.
 func Tools() mcpkit.Toolset {
