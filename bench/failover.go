@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"sync"
@@ -108,7 +109,7 @@ func firstWrite(ctx context.Context, write func(context.Context) error) (time.Ti
 				return o.at, nil
 			}
 		case <-ctx.Done():
-			return time.Time{}, fmt.Errorf("no write was acknowledged (the last failure: %v): %w", last, ctx.Err())
+			return time.Time{}, fmt.Errorf("no write was acknowledged: %w", errors.Join(ctx.Err(), last))
 		}
 	}
 }

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -17,13 +16,7 @@ const heapMetric = "go_memstats_heap_alloc_bytes"
 
 // liveHeap returns the bytes that a node's heap holds after a collection.
 func liveHeap(ctx context.Context, n *localcluster.Node) (float64, error) {
-	err := localcluster.Poll(ctx, func() error {
-		if _, writing := listSnapshots(n); writing {
-			return errors.New("a snapshot is being written")
-		}
-		return nil
-	})
-	if err != nil {
+	if err := awaitNoSnapshot(ctx, n); err != nil {
 		return 0, err
 	}
 	for range 2 { // a pool's buffers outlive one collection

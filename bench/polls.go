@@ -39,6 +39,9 @@ func (l *Local) Polls(ctx context.Context, tasks int, load Load) ([]Poll, error)
 	if err != nil {
 		return nil, err
 	}
+	if err := awaitNoSnapshot(ctx, l.cluster.Nodes()...); err != nil {
+		return nil, err
+	}
 	leader, err := t.leader(ctx)
 	if err != nil {
 		return nil, err

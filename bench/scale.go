@@ -139,7 +139,9 @@ func (r *scaleRun) phase(ctx context.Context, beside func(context.Context, *snap
 		results, err := l.run(ctx)
 		phase.Snapshots = watch.stop()
 		for i, result := range results {
-			phase.Operations[ScaleOperations[i]] = result
+			if phase.Operations[ScaleOperations[i]] = result; result.Ops == 0 {
+				return errTooShort
+			}
 		}
 		return err
 	})

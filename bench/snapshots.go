@@ -33,6 +33,20 @@ func listSnapshots(n *localcluster.Node) (finished map[string]bool, writing bool
 	return finished, writing
 }
 
+// awaitNoSnapshot waits until none of the nodes is writing one.
+func awaitNoSnapshot(ctx context.Context, nodes ...*localcluster.Node) error {
+	ctx, cancel := context.WithTimeout(ctx, besideTimeout)
+	defer cancel()
+	return localcluster.Poll(ctx, func() error {
+		for _, n := range nodes {
+			if _, writing := listSnapshots(n); writing {
+				return errors.New("a snapshot is being written")
+			}
+		}
+		return nil
+	})
+}
+
 // snapshotWatch counts a node's snapshots between start and stop.
 type snapshotWatch struct {
 	written        atomic.Int64

@@ -125,6 +125,7 @@ func newSurvey(size inputSize) *survey {
 			Metadata: dibs.JSON(`{"notes":"` + text[:len(text)/4] + `"}`),
 		},
 		paths: numbered("src/module/file-", size.paths), listed: []string{"listed"}, page: size.page,
+		token: "none", // keeps requests valid where an interface gives no tokens
 	}
 	for i := range size.plan {
 		task := dibs.PlanTask{Ref: ref(i), CreateRequest: dibs.CreateRequest{Title: "Planned"}}
