@@ -1,6 +1,9 @@
 package dibs
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // CheckBoard reports why name cannot name a board.
 func CheckBoard(name string) *Error {
@@ -79,7 +82,10 @@ func (c *checker) importedTask(t *Detail) {
 	c.invalidIf(t.ID != "" && (!IsUUID(t.ID) || t.ID != strings.ToLower(t.ID)), "id", "must be a UUID in lower case")
 	c.invalidIf(t.ID == "" && t.Key == "", "id", "or key is required")
 	(&CreateRequest{Title: t.Title, Description: t.Description, Tags: t.Tags, Metadata: t.Metadata, TaskType: t.TaskType,
-		Priority: t.Priority, Paths: t.Paths, MaxAttempts: t.MaxAttempts, Key: t.Key}).check(c)
+		Priority: t.Priority, Paths: t.Paths, MaxAttempts: t.MaxAttempts, Key: t.Key, ActiveForm: t.ActiveForm}).check(c)
+	if regions, err := ParseRegions(t.Regions); len(t.Regions) > 0 {
+		c.invalidIf(err != nil || !slices.Equal(PathsOf(regions), t.Paths), "regions", "must be the task's paths with their anchors")
+	}
 	oneOf(c, "status", t.Status, StatusOpen, StatusCompleted, StatusCancelled)
 	c.name("created_by", t.CreatedBy)
 	c.name("resolved_by", t.ResolvedBy)

@@ -21,6 +21,8 @@ const (
 	// IDsOnly reads a task id as a case-sensitive id or prefix, never as a key.
 	// Fewer than MinIDPrefix characters are invalid, and 36 or more are no prefix.
 	IDsOnly
+	// Anchors reads a path of a turn or a survey as a [Region].
+	Anchors
 )
 
 // Scope is what a call carries besides its request.

@@ -10,8 +10,9 @@ import (
 
 // checker validates a request's fields and keeps the first fault.
 type checker struct {
-	scope *Scope
-	err   *Error
+	scope   *Scope
+	anchors bool // paths are read as regions
+	err     *Error
 }
 
 func (c *checker) fail(err *Error) {
@@ -73,7 +74,7 @@ func (c *checker) tags(field string, values []string) {
 }
 
 func (c *checker) paths(field string, values []string) {
-	if _, err := CleanPaths(values); err != nil {
+	if _, err := ReadRegions(values, c.anchors); err != nil {
 		err.Field = field
 		c.fail(err)
 	}

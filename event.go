@@ -25,6 +25,7 @@ const (
 	EventLockExpired     EventType = "path.expired"
 	EventAgentRegistered EventType = "agent.registered"
 	EventAgentArchived   EventType = "agent.archived"
+	EventMessageSent     EventType = "message.sent"
 )
 
 // Event is one change to a board. Every node numbers a board's events alike,
@@ -54,7 +55,7 @@ type EventDetail struct {
 	FromTaskID   string   `json:"from_task_id,omitzero"`  // edge.*
 	EdgeType     EdgeType `json:"edge_type,omitzero"`     // edge.*
 	Paths        []string `json:"paths,omitempty"`        // path.*
-	AgentID      string   `json:"agent_id,omitzero"`      // agent.*
+	AgentID      string   `json:"agent_id,omitzero"`      // agent.*, and the recipient in message.sent
 	Name         string   `json:"name,omitzero"`          // agent.registered
 }
 

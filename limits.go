@@ -22,11 +22,14 @@ const (
 	MaxEventPage     = 4096
 	MaxPriority      = 1<<31 - 1 // and its negative
 	MaxMaxAttempts   = 1_000_000
+	MaxMessageBytes  = 16 << 10 // a message's text
+	MaxPageRows      = 1000     // in a page of messages, cards or locks
 
 	MinRequestIDBytes = 16 // long enough that two callers do not pick the same one
 	MinIDPrefix       = 6
 	MaxWait           = time.Hour
-	MaxMCPWait        = 50 * time.Second // MCP clients give up at 60 s, some without saying so
+	MaxSilence        = 365 * 24 * time.Hour // for which an owner may keep a task without a sign of life
+	MaxMCPWait        = 50 * time.Second     // MCP clients give up at 60 s, some without saying so
 )
 
 // Bounds on everything that grows.
@@ -39,6 +42,9 @@ const (
 	MaxAspects         = 64        // claims on one task; lapsed ones make room
 	MaxAgentsKept      = 100_000   // per board; the longest unseen are dropped
 	MaxLocks           = 100_000   // per board; lapsed ones make room
+	MaxMailBytes       = 64 << 20  // of messages, per board; the oldest make room
+	MaxRefusalRuns     = 10_000    // per board, counted towards escalations; the oldest make room
+	MaxConflicts       = 256       // held paths that one reply names
 	MaxWaiters         = 100_000   // per cluster
 	MaxSessions        = 100_000   // Go clients and nodes that wrote within RetryWindow
 	MaxSessionCalls    = 1 << 16   // calls that one Go client or node has in flight
@@ -49,7 +55,13 @@ const (
 	MaxEntryCommands   = 1 << 13 // each takes a microsecond, so an entry spans far less than a lease
 
 	RetryWindow      = 10 * time.Minute // how long a repeated write gets its first reply
-	LapsedLockWindow = 24 * time.Hour   // how long a lapsed path lock can still be renewed
+	LapsedLockWindow = 24 * time.Hour   // how long a lapsed path lock can still be renewed, or be told as lost
+	MessageWindow    = 24 * time.Hour   // how long a message is kept
+	ActiveWindow     = time.Hour        // how recent an agent is to get a broadcast, and an expiry to be told to the next holder
+	RefusalWindow    = 6 * time.Minute  // within which RefusalsToEscalate refusals of one lock go to the lead
+
+	RefusalsToEscalate = 3
+	LockStretch        = 4 // signs of life extend a lock held by name to at most this many TTLs
 )
 
 // Defaults for what a request leaves out.

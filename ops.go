@@ -91,10 +91,20 @@ var Ops = []*Op{
 	op[ListBoardsRequest, BoardsReply](32, "board_list", KindRead, allBoards, "List the boards."),
 	op[DeleteBoardRequest, DeleteReply](33, "board_delete", KindWrite, admin, "Delete the board and all that is on it."),
 	op[ImportRequest, ImportReply](34, "board_import", KindWrite, admin, "Add records with their own ids and stamps."),
+	op[SendRequest, SendReply](40, "message_send", KindWrite, 0, "Send a message to an agent, or to all that are active."),
+	op[ReceiveRequest, ReceiveReply](41, "message_receive", KindWrite, 0, "Take the messages that have not been delivered to you."),
+	op[ListMessagesRequest, MessagesReply](42, "message_list", KindRead, 0, "List a page of messages, the newest first."),
 
 	op[StatusRequest, NodeStatus](35, "cluster_status", KindNode, 0, "Describe the node and its cluster."),
 	op[RemoveMemberRequest, NodeStatus](36, "cluster_remove", KindNode, admin|allBoards, "Take a node out of the cluster."),
 	op[TransferRequest, NodeStatus](37, "cluster_transfer", KindNode, admin|allBoards, "Hand leadership to another node."),
+}
+
+// unlisted are the operations of the dialects. The log and the stream carry
+// them, but they have no route and no tool, so no name finds them.
+var unlisted = []*Op{
+	op[TurnRequest, TurnReply](43, "agent_turn", KindWrite, 0, "Carry out one call of an agent that has no tokens."),
+	op[SurveyRequest, SurveyReply](44, "board_survey", KindRead, 0, "Read the board as agents without tokens see it."),
 }
 
 func op[Req, Reply any, PReq interface {
@@ -124,6 +134,9 @@ var (
 func init() {
 	for _, op := range Ops {
 		opsByCode[op.Code], opsByName[op.Name], opsByType[reflect.TypeOf(op.NewRequest())] = op, op, op
+	}
+	for _, op := range unlisted {
+		opsByCode[op.Code], opsByType[reflect.TypeOf(op.NewRequest())] = op, op
 	}
 }
 

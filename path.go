@@ -10,14 +10,11 @@ import (
 // `a\b` are both "a/b". Paths are relative to a root that the callers agree
 // on, and are compared by letter case too.
 func CleanPaths(paths []string) ([]string, *Error) {
-	if len(paths) > MaxPaths {
-		return nil, Errorf(ErrTooLarge, "paths has %d items; the limit is %d", len(paths), MaxPaths)
+	if err := checkPathSizes(paths); err != nil {
+		return nil, err
 	}
 	var cleaned []string
 	for _, path := range paths {
-		if len(path) > MaxPathBytes {
-			return nil, Errorf(ErrTooLarge, "paths has an item of %d bytes; the limit is %d", len(path), MaxPathBytes)
-		}
 		slashed := strings.ReplaceAll(strings.TrimSpace(path), `\`, "/")
 		segments := slices.DeleteFunc(strings.Split(slashed, "/"), func(s string) bool { return s == "" || s == "." })
 		clean := strings.Join(segments, "/")
@@ -35,6 +32,18 @@ func CleanPaths(paths []string) ([]string, *Error) {
 		}
 	}
 	return cleaned, nil
+}
+
+func checkPathSizes(paths []string) *Error {
+	if len(paths) > MaxPaths {
+		return Errorf(ErrTooLarge, "paths has %d items; the limit is %d", len(paths), MaxPaths)
+	}
+	for _, path := range paths {
+		if len(path) > MaxPathBytes {
+			return Errorf(ErrTooLarge, "paths has an item of %d bytes; the limit is %d", len(path), MaxPathBytes)
+		}
+	}
+	return nil
 }
 
 func hasDriveLetter(path string) bool {

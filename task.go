@@ -48,6 +48,7 @@ const (
 	BlankTitle Blanks = 1 << iota
 	BlankDescription
 	BlankOutcome // also a cancellation's reason
+	BlankMetadata
 )
 
 // Task is a task as a reader sees it. Its claims carry no tokens.
@@ -75,6 +76,9 @@ type Task struct {
 	Parked       *Parking `json:"parked,omitzero"` // set only when parked by hand
 	Claims       []Claim  `json:"claims"`          // the live ones
 	Blanks       Blanks   `json:"blanks,omitzero"`
+
+	ActiveForm string   `json:"active_form,omitzero"` // a label for while it is in progress
+	Regions    []string `json:"regions,omitempty"`    // Paths with their anchors, if one has any
 }
 
 // Parking records who took a task out of circulation, and why.

@@ -11,6 +11,9 @@ import (
 // "none" and is null in JSON.
 type Time int64
 
+// Never is the expiry of a claim that has none: the last second of the year 9999.
+const Never Time = 253402300799_000_000
+
 // TimeOf converts t, dropping what is finer than a microsecond.
 func TimeOf(t time.Time) Time { return Time(t.UnixMicro()) }
 

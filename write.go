@@ -19,10 +19,12 @@ type CreateRequest struct {
 	MaxAttempts  int      `json:"max_attempts,omitzero" doc:"Failed or expired claims before it is parked; default 5"`
 	Key          string   `json:"key,omitzero" doc:"Your own unique name for it; if taken, that task is returned"`
 
-	Blanks Blanks `json:"-" msgpack:"blanks"`
+	Blanks     Blanks `json:"-" msgpack:"blanks"`
+	ActiveForm string `json:"-" msgpack:"active_form"`
 }
 
 func (r *CreateRequest) check(c *checker) {
+	c.text("active_form", r.ActiveForm, MaxTitleBytes)
 	c.required("title", r.Title, MaxTitleBytes)
 	c.text("description", r.Description, MaxTextBytes)
 	c.tags("tags", r.Tags)

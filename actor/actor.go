@@ -29,9 +29,10 @@ type Message interface {
 
 // From is who sends a message, and when.
 type From struct {
-	Agent  string
-	Now    dibs.Time // unique to this message
-	ByName bool      // see dibs.ByName
+	Agent   string
+	Now     dibs.Time // unique to this message
+	ByName  bool      // see dibs.ByName
+	Anchors bool      // the paths of a new task are regions; see dibs.Anchors
 }
 
 // Envelope carries a message to an actor, and its answer back.

@@ -13,6 +13,8 @@ type Grant struct {
 	Token    Token // zero under ByName
 	TTL      time.Duration
 	Takeover bool
+	Attended bool // see Claim
+	Endless  bool // in place of a TTL
 
 	// Obstacle is what stands in the way outside this task, such as a blocker.
 	// The task's own refusals come first.
@@ -34,7 +36,10 @@ func (m *Grant) apply(s *State) (*State, *dibs.Error) {
 		return nil, m.Obstacle
 	}
 	next := s.draft()
-	claim := Claim{Aspect: m.Aspect, Agent: m.Agent, Token: m.Token, Fence: dibs.Fence(m.Now), ExpiresAt: m.Now.Add(m.TTL), TTL: m.TTL}
+	claim := Claim{Aspect: m.Aspect, Agent: m.Agent, Token: m.Token, Fence: dibs.Fence(m.Now), ExpiresAt: m.Now.Add(m.TTL), TTL: m.TTL, Attended: m.Attended}
+	if m.Endless {
+		claim.ExpiresAt = dibs.Never
+	}
 	switch {
 	case again:
 		claim.Fence = old.Fence

@@ -79,7 +79,8 @@ func (m *Reopen) apply(s *State) (*State, *dibs.Error) {
 	next := s.revise(m.Now)
 	next.Status, next.ResolvedAt, next.ResolvedBy, next.Outcome = dibs.StatusOpen, 0, "", ""
 	next.Blanks &^= dibs.BlankOutcome
-	next.Attempts, next.Parked = 0, nil
+	next.Attempts = 0
+	next.Park(nil)
 	// A task that is full of findings can still be reopened.
 	if m.FindingID != "" && len(s.Findings) < dibs.MaxFindings {
 		summary := "[Reopened] It was " + string(s.Status) + "."

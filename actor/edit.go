@@ -15,9 +15,11 @@ func Create(id string, from From, req *dibs.CreateRequest) *State {
 		Status: dibs.StatusOpen, Type: cmp.Or(req.TaskType, dibs.TypeTask), Tags: req.Tags, Metadata: req.Metadata,
 		CreatedBy: from.Agent, CreatedAt: from.Now, UpdatedAt: from.Now,
 		Priority: int32(req.Priority), MaxAttempts: int32(cmp.Or(req.MaxAttempts, dibs.DefaultMaxAttempts)),
-		Blanks: req.Blanks & dibs.BlankDescription,
+		Blanks: req.Blanks & (dibs.BlankDescription | dibs.BlankMetadata),
 	}
-	record.Paths, _ = dibs.CleanPaths(req.Paths)
+	if record.setPaths(req.Paths, from.Anchors); req.ActiveForm != "" {
+		record.setActiveForm(req.ActiveForm)
+	}
 	if record.Type == dibs.TypeGate {
 		record.Metadata, record.Due, _ = dibs.CheckGate(record.Metadata)
 	}
@@ -58,9 +60,10 @@ func (m *Edit) apply(s *State) (*State, *dibs.Error) {
 	m.erase(next.Record)
 	m.set(next.Record)
 	if m.Parked != nil && *m.Parked {
-		next.Parked = &dibs.Parking{Agent: m.Agent, Reason: m.Reason}
-	} else if m.Parked != nil && (s.Parked != nil || s.OutOfAttempts()) {
-		next.Parked, next.Attempts = nil, 0
+		next.Park(&dibs.Parking{Agent: m.Agent, Reason: m.Reason})
+	} else if m.Parked != nil && (s.IsParked() || s.OutOfAttempts()) {
+		next.Attempts = 0
+		next.Park(nil)
 	}
 	if size := len(next.Metadata); size > dibs.MaxMetadataBytes {
 		return nil, dibs.Errorf(dibs.ErrTooLarge, "metadata would have %d bytes; the limit is %d", size, dibs.MaxMetadataBytes)
@@ -108,8 +111,9 @@ func (m *Edit) erase(r *Record) {
 			r.Tags = nil
 		case dibs.FieldMetadata:
 			r.Metadata = ""
+			r.Blanks &^= dibs.BlankMetadata
 		case dibs.FieldPaths:
-			r.Paths = nil
+			r.setPaths(nil, false)
 		case dibs.FieldKey:
 			r.Key = ""
 		}
@@ -140,7 +144,7 @@ func (m *Edit) set(r *Record) {
 		r.Priority = int32(*m.Priority)
 	}
 	if len(m.Paths) > 0 {
-		r.Paths, _ = dibs.CleanPaths(m.Paths)
+		r.setPaths(m.Paths, false)
 	}
 	r.MaxAttempts = cmp.Or(int32(m.MaxAttempts), r.MaxAttempts)
 	r.Key = cmp.Or(m.Key, r.Key)

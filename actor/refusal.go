@@ -26,10 +26,12 @@ func (s *State) errHeld(c *Claim, advice string) *dibs.Error {
 	return err
 }
 
+const onlyByToken = "only its token or a native call with force ends it"
+
 // errGuarded is nil unless a claim that has a token is live.
 func (s *State) errGuarded() *dibs.Error {
 	if guarded := s.findClaim(func(c *Claim) bool { return !c.Lapsed && !c.ByName() }); guarded != nil {
-		return s.errHeld(guarded, "only its token or a native call with force ends it")
+		return s.errHeld(guarded, onlyByToken)
 	}
 	return nil
 }

@@ -26,8 +26,8 @@ type Record struct {
 	ResolvedBy  string         `msgpack:"rb"`
 	Outcome     string         `msgpack:"o"`
 	Due         dibs.Time      `msgpack:"du"` // of a timer gate
-	Parked      *dibs.Parking  `msgpack:"pk"` // by hand
-	Findings    []dibs.Finding `msgpack:"f"`  // only ever appended to, so versions share one array
+	Rare        *Rare          `msgpack:"x"`
+	Findings    []dibs.Finding `msgpack:"f"` // only ever appended to, so versions share one array
 	Priority    int32          `msgpack:"pr"`
 	MaxAttempts int32          `msgpack:"ma"`
 	Blanks      dibs.Blanks    `msgpack:"b"`
@@ -51,6 +51,7 @@ type Claim struct {
 	ExpiresAt dibs.Time     `msgpack:"e"`
 	TTL       time.Duration `msgpack:"l"`
 	Lapsed    bool          `msgpack:"x"`
+	Attended  bool          `msgpack:"n"` // each sign of life from its holder restarts it
 }
 
 // ByName reports whether the claim has no token.
@@ -74,7 +75,7 @@ func (s *State) ClaimWith(token Token) *Claim {
 
 // Holder returns the live work claim, or else any live claim, or nil.
 func (s *State) Holder() *Claim {
-	if work := s.ClaimOn(dibs.WorkAspect); work != nil && !work.Lapsed {
+	if work := s.Worker(); work != nil {
 		return work
 	}
 	return s.findClaim(func(c *Claim) bool { return !c.Lapsed })
@@ -92,7 +93,7 @@ func (s *State) findClaim(fits func(*Claim) bool) *Claim {
 // NextExpiry returns when the first live claim ends, or zero.
 func (s *State) NextExpiry() (first dibs.Time) {
 	for i := range s.Claims {
-		if c := &s.Claims[i]; !c.Lapsed && (first == 0 || c.ExpiresAt < first) {
+		if c := &s.Claims[i]; !c.Lapsed && c.ExpiresAt != dibs.Never && (first == 0 || c.ExpiresAt < first) {
 			first = c.ExpiresAt
 		}
 	}

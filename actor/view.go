@@ -18,7 +18,7 @@ func (s *State) Derive(blocked bool) dibs.State {
 		return dibs.StateWaiting
 	case s.Holder() != nil:
 		return dibs.StateClaimed
-	case s.Parked != nil || s.OutOfAttempts():
+	case s.IsParked() || s.OutOfAttempts():
 		return dibs.StateParked
 	case blocked:
 		return dibs.StateBlocked
@@ -37,8 +37,10 @@ func (s *State) View(blocked bool, parentID string) dibs.Task {
 		ResolvedAt: s.ResolvedAt, ResolvedBy: s.ResolvedBy, Outcome: s.Outcome,
 		Attempts: s.Attempts, MaxAttempts: int(s.MaxAttempts), Blanks: s.Blanks,
 	}
-	if s.Parked != nil {
-		task.Parked = new(*s.Parked)
+	if rare := s.Rare; rare != nil {
+		if task.ActiveForm, task.Regions = rare.ActiveForm, dibs.SpellRegions(rare.Regions); rare.Parked != nil {
+			task.Parked = new(*rare.Parked)
+		}
 	}
 	for i := range s.Claims {
 		if c := &s.Claims[i]; !c.Lapsed {

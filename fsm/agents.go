@@ -64,7 +64,7 @@ func (j *job) registerAgent(req *dibs.RegisterAgentRequest) Result {
 	name := *cmp.Or(req.Name, new(""))
 	if !dibs.IsBlank(name) {
 		for _, other := range b.agents {
-			if other != agent && other.ArchivedAt == 0 && other.Name != nil && equalFoldASCII(*other.Name, name) {
+			if other != agent && other.ArchivedAt == 0 && other.Name != nil && dibs.EqualFoldASCII(*other.Name, name) {
 				reply.Namesakes = append(reply.Namesakes, other.ID)
 			}
 		}
@@ -74,18 +74,6 @@ func (j *job) registerAgent(req *dibs.RegisterAgentRequest) Result {
 	b.emit(dibs.Event{Type: dibs.EventAgentRegistered, At: j.now, Agent: req.ID, Detail: &dibs.EventDetail{AgentID: req.ID, Name: name}})
 	reply.Agent = *agent
 	return answer(reply)
-}
-
-func equalFoldASCII(a, b string) bool {
-	if len(a) != len(b) {
-		return false
-	}
-	for i := range len(a) {
-		if lower := a[i] | 0x20; a[i] != b[i] && (lower != b[i]|0x20 || lower < 'a' || lower > 'z') {
-			return false
-		}
-	}
-	return true
 }
 
 func errNoAgent(id string) Result {

@@ -20,12 +20,17 @@ type board struct {
 	agents map[string]*dibs.Agent
 	events eventLog
 
+	mail     mail
+	refusals refusalRuns
+	orphaned int // attended claims that have expired
+
 	// The rest is derived, and rebuilt from a snapshot.
 	names
 	filters
 	ready                    readyQueue
 	held, lapsed             holds
 	lockIndex                lockIndex
+	named                    namedIndex
 	liveClaims, lapsedClaims int
 	activeAgents             int
 	waiting                  int
@@ -38,7 +43,7 @@ func (w *world) blankBoard(name string, born dibs.Time) *board {
 		world: w, name: name, born: born,
 		locks: map[dibs.Fence]*lock{}, agents: map[string]*dibs.Agent{},
 		names: newNames(), filters: newFilters(), ready: newReadyQueue(),
-		held: newHolds(), lapsed: newHolds(), lockIndex: newLockIndex(),
+		held: newHolds(), lapsed: newHolds(), lockIndex: newLockIndex(), named: namedIndex{expired: newHolds()},
 		queues: map[want]*queue{}, sleepers: map[topic]map[*queue]struct{}{},
 	}
 	b.events.base = w.eventFloor
@@ -173,6 +178,9 @@ func (b *board) classify(t *task) {
 		b.setClass(t, classOf(t.Derive(t.heldBackBy > 0)))
 	}
 	b.wake(topic{task: t})
+	if b.waiting > 0 && b.nothingPending() {
+		b.wake(topic{drained: true})
+	}
 }
 
 func (b *board) setClass(t *task, next class) {

@@ -128,6 +128,9 @@ func (b *board) expireClaims(t *task, now dibs.Time) {
 			if c.Aspect == dibs.WorkAspect {
 				worker = c.Agent
 			}
+			if c.Attended {
+				b.orphan(t, c)
+			}
 		}
 	}
 	b.noteParking(t, before, now, worker)

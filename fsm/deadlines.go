@@ -12,6 +12,7 @@ type due uint8
 const (
 	dueTask   due = iota // id is its seq
 	dueLock              // id is its fence
+	dueMail              // of a board's oldest message
 	dueWaiter            // id is its arrival; last, so that a wait ending together with a lease still gets it
 )
 
@@ -73,6 +74,8 @@ func (w *world) meetDeadlines() {
 			d.board.meetTaskDeadline(d.board.tasks.at(uint32(d.id)), w.now)
 		case dueLock:
 			d.board.meetLockDeadline(d.board.locks[dibs.Fence(d.id)], w.now)
+		case dueMail:
+			d.board.dropOldestMessage()
 		case dueWaiter:
 			w.timeOut(dibs.Time(d.id))
 		}

@@ -62,6 +62,7 @@ func (j *job) deleteBoard(req *dibs.DeleteBoardRequest) Result {
 	for _, l := range b.locks {
 		w.deadlines.move(b, dueLock, uint64(l.Fence), l.deadline(), 0)
 	}
+	w.deadlines.move(b, dueMail, 0, b.mail.deadline(), 0)
 	if last := b.events.last(); last > 0 {
 		w.eventFloor = max(w.eventFloor, last+1)
 	}

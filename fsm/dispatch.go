@@ -122,6 +122,12 @@ func (j *job) carryOut() Result {
 		return j.deleteBoard(req)
 	case *dibs.ImportRequest:
 		return j.importRecords(req)
+	case *dibs.SendRequest:
+		return j.send(req)
+	case *dibs.ReceiveRequest:
+		return j.receive(req)
+	case *dibs.TurnRequest:
+		return j.takeTurn(req)
 	default:
 		return j.tellTask()
 	}
@@ -140,7 +146,9 @@ func (j *job) noteActivity(result Result) {
 
 func (j *job) byName() bool { return j.Rules&dibs.ByName != 0 }
 
-func (j *job) from() actor.From { return actor.From{Agent: j.Agent, Now: j.now, ByName: j.byName()} }
+func (j *job) from() actor.From {
+	return actor.From{Agent: j.Agent, Now: j.now, ByName: j.byName(), Anchors: j.anchors()}
+}
 
 // lease turns a request's ttl_secs into a length within the leader's settings.
 func (j *job) lease(secs int) (time.Duration, *dibs.Error) {

@@ -13,9 +13,11 @@ type generator struct {
 	*rand.Rand
 	driver *driver
 	calm   bool // no waits, paths or edges, so that runs get long
+	turns  bool // agents without tokens share the boards
 
 	grants []seenGrant
 	locks  []string
+	cards  []string
 	stamps []dibs.Time
 	sent   []Command
 	seq    uint64
@@ -163,7 +165,11 @@ func (g *generator) command() Command {
 		if g.rarely() {
 			scope.RequestID = fmt.Sprintf("request-%016d", g.seq-uint64(g.IntN(3)))
 		}
-		c, err := g.driver.command(scope, g.request())
+		req := g.request()
+		if g.turns && g.IntN(2) == 0 {
+			req = g.turn(&scope)
+		}
+		c, err := g.driver.command(scope, req)
 		if err != nil {
 			continue
 		}
@@ -189,6 +195,10 @@ func (g *generator) learn(result Result) {
 		}
 	case *dibs.LockReply:
 		g.locks = append(g.locks, reply.Lock.Token)
+	case *dibs.TurnReply:
+		if reply.Card != nil {
+			g.cards = append(g.cards, reply.Card.ID)
+		}
 	case *dibs.TaskReply:
 		g.stamps = append(g.stamps, reply.Task.UpdatedAt)
 	}
@@ -198,7 +208,7 @@ func (g *generator) learn(result Result) {
 func (g *generator) step() {
 	g.driver.clock = g.driver.clock.Add(pick(g, 0, time.Millisecond, 300*time.Millisecond, time.Second))
 	if g.IntN(60) == 0 {
-		g.driver.clock = g.driver.clock.Add(pick(g, -time.Minute, dibs.RetryWindow, 2*time.Hour))
+		g.driver.clock = g.driver.clock.Add(pick(g, -time.Minute, dibs.RetryWindow, 2*time.Hour, dibs.MessageWindow-time.Second))
 	}
 	if next := g.driver.NextDeadline(); next != 0 && next < g.driver.clock.Add(time.Minute) && g.rarely() {
 		g.driver.clock = next - dibs.Time(g.IntN(12)) // so that it falls due inside the entry

@@ -45,14 +45,19 @@ func (j *job) importTask(given *dibs.Detail, reply *dibs.ImportReply) {
 	}
 	j.now = w.tick()
 	from := actor.From{Agent: given.CreatedBy, Now: cmp.Or(given.CreatedAt, j.now)}
+	paths := given.Paths
+	if from.Anchors = len(given.Regions) > 0; from.Anchors {
+		paths = given.Regions
+	}
 	state := actor.Create(cmp.Or(given.ID, w.newID(j.now)), from, &dibs.CreateRequest{
 		Title: given.Title, Description: given.Description, Tags: given.Tags, Metadata: given.Metadata, TaskType: given.TaskType,
-		Priority: given.Priority, Paths: given.Paths, MaxAttempts: given.MaxAttempts, Key: given.Key,
+		Priority: given.Priority, Paths: paths, MaxAttempts: given.MaxAttempts, Key: given.Key, ActiveForm: given.ActiveForm,
 	})
 	state.Status = cmp.Or(given.Status, dibs.StatusOpen)
 	state.UpdatedAt = cmp.Or(given.UpdatedAt, given.ResolvedAt, state.CreatedAt)
-	state.Blanks = given.Blanks & (dibs.BlankDescription | dibs.BlankOutcome)
-	state.Outcome, state.Parked, state.Findings = given.Outcome, given.Parked, given.Findings
+	state.Blanks = given.Blanks & (dibs.BlankDescription | dibs.BlankOutcome | dibs.BlankMetadata)
+	state.Outcome, state.Findings = given.Outcome, given.Findings
+	state.Park(given.Parked)
 	state.Attempts, state.History = given.Attempts, given.History
 	for i := range state.Findings {
 		finding := &state.Findings[i]

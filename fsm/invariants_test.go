@@ -28,6 +28,7 @@ func checkInvariants(t *testing.T, m *FSM) {
 				}
 			}
 		}
+		checkTurns(t, b)
 		checkOffers(t, b, held)
 	}
 	for _, x := range m.waiters.byArrival.Values() {

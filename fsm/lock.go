@@ -22,6 +22,8 @@ type lock struct {
 	ExpiresAt dibs.Time     `msgpack:"expires_at"`
 	TTL       time.Duration `msgpack:"ttl"`
 	Lapsed    bool          `msgpack:"lapsed"`
+	Told      bool          `msgpack:"told"` // that it lapsed, to an owner by name
+	Named     *named        `msgpack:"named"`
 }
 
 type lockIndex struct {
@@ -49,13 +51,14 @@ func (l *lock) event(happened dibs.EventType) dibs.Event {
 // replaceLock swaps one version of a lock for the next. Either may be nil.
 func (b *board) replaceLock(old, next *lock) {
 	// A renewal must not wake everyone who waits for the paths.
-	sameHolds := old != nil && next != nil && old.Lapsed == next.Lapsed && slices.Equal(old.Paths, next.Paths)
+	sameHolds := old != nil && next != nil && old.Lapsed == next.Lapsed && slices.Equal(old.Paths, next.Paths) && old.sameRegions(next)
+	b.named.reindex(old, next)
 	if old != nil {
 		delete(b.locks, old.Fence)
 		delete(b.lockIndex.byToken, old.Token)
 		b.lockIndex.lapsed.Delete(old.Fence)
 		b.world.deadlines.move(b, dueLock, uint64(old.Fence), old.deadline(), 0)
-		if !sameHolds {
+		if !sameHolds && old.hasHolds() {
 			b.dropHolds(old.Paths, hold{lock: old.Fence}, !old.Lapsed)
 		}
 	}
@@ -67,7 +70,7 @@ func (b *board) replaceLock(old, next *lock) {
 			b.lockIndex.lapsed.Insert(next.Fence)
 		}
 		b.world.deadlines.move(b, dueLock, uint64(next.Fence), 0, next.deadline())
-		if !sameHolds {
+		if !sameHolds && next.hasHolds() {
 			b.addHolds(next.Paths, hold{lock: next.Fence}, !next.Lapsed)
 		}
 	}

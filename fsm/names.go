@@ -75,7 +75,7 @@ func (b *board) resolve(ref string, rules dibs.Rules) (string, *dibs.Error) {
 	}
 	var matches []*task
 	if len(prefix) >= dibs.MinIDPrefix {
-		matches = b.withIDPrefix(prefix)
+		matches = b.withIDPrefix(prefix, func(*task) bool { return true })
 	}
 	switch len(matches) {
 	case 0:
@@ -87,8 +87,8 @@ func (b *board) resolve(ref string, rules dibs.Rules) (string, *dibs.Error) {
 	}
 }
 
-// withIDPrefix returns the first few tasks whose id begins so, in id order.
-func (b *board) withIDPrefix(prefix string) (matches []*task) {
+// withIDPrefix returns the first few tasks that are wanted and whose id begins so, in id order.
+func (b *board) withIDPrefix(prefix string, wanted func(*task) bool) (matches []*task) {
 	digits := prefix[:min(len(prefix), idHeadDigits)]
 	low, err := strconv.ParseUint(digits, 16, 32)
 	if err != nil {
@@ -101,7 +101,7 @@ func (b *board) withIDPrefix(prefix string) (matches []*task) {
 		if head>>free != low || len(matches) >= shownCandidates && head != lastHead {
 			return false
 		}
-		if t := b.tasks.at(uint32(item)); strings.HasPrefix(t.ID, prefix) {
+		if t := b.tasks.at(uint32(item)); strings.HasPrefix(t.ID, prefix) && wanted(t) {
 			matches = append(matches, t)
 		}
 		lastHead = head

@@ -32,7 +32,7 @@ type logged struct {
 func runReplicas(t *testing.T, seed uint64) {
 	batched, single, rebuilt := newDriver(t), New(), New()
 	batched.post.ActorsPerGoroutine = 1
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), driver: batched, calm: seed%3 == 0}
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), driver: batched, calm: seed%3 == 0, turns: seed%2 == 0}
 	snapshot, since := batched.Snapshot(), []logged(nil)
 	for range 150 {
 		g.step()

@@ -39,6 +39,8 @@ func (m *FSM) read(call *dibs.Call) Result {
 		return m.list(call, req)
 	case *dibs.QueryRequest:
 		return m.query(call, req)
+	case *dibs.SurveyRequest:
+		return m.readSurvey(call, req)
 	}
 	m.mu.RLock()
 	defer m.mu.RUnlock()
@@ -70,6 +72,8 @@ func (m *FSM) read(call *dibs.Call) Result {
 		return fresh(&dibs.ResolveReply{TaskIDs: ids})
 	case *dibs.ListLocksRequest:
 		return b.listLocks(req)
+	case *dibs.ListMessagesRequest:
+		return b.listMessages(call.Agent, req)
 	case *dibs.GetAgentRequest:
 		return b.getAgent(req)
 	case *dibs.ListAgentsRequest:

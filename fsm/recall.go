@@ -101,6 +101,7 @@ type grant struct {
 	Board  string     `msgpack:"board"`
 	TaskID string     `msgpack:"task_id"`
 	Fence  dibs.Fence `msgpack:"fence"`
+	Turn   *turnGrant `msgpack:"turn"`
 }
 
 // giveBack undoes a grant that its caller never saw. It counts no attempt.
@@ -108,6 +109,9 @@ func (w *world) giveBack(g *grant) {
 	b := w.boards[g.Board]
 	if b == nil {
 		return
+	}
+	if g.Turn != nil {
+		b.takeBack(g.Turn)
 	}
 	if l := b.locks[g.Fence]; g.TaskID == "" && l != nil {
 		b.replaceLock(l, nil)

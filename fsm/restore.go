@@ -95,7 +95,7 @@ func (l *loader) load(s *section) (err error) {
 		for _, event := range s.Events {
 			l.board.events.append(event)
 		}
-		return errors.Join(each(s.Tasks, l.loadTask), each(s.Edges, l.loadEdge), each(s.Locks, l.loadLock))
+		return errors.Join(each(s.Tasks, l.loadTask), each(s.Edges, l.loadEdge), each(s.Locks, l.loadLock), l.loadMail(s))
 	}
 	return nil
 }
@@ -119,7 +119,7 @@ func (l *loader) loadBoard(stored *storedBoard) error {
 	l.endBoard()
 	b := l.blankBoard(stored.Name, stored.Born)
 	b.byID = make(map[string]*task, min(max(stored.Tasks, 0), maxSizeHint))
-	b.events.base, b.events.trimmed = stored.EventBase, stored.EventsTrimmed
+	b.events.base, b.events.trimmed, b.orphaned = stored.EventBase, stored.EventsTrimmed, stored.Orphaned
 	l.boards[b.name], l.board, l.nextSeq = b, b, uint32(stored.NextSeq)
 	return nil
 }

@@ -30,6 +30,10 @@ type section struct {
 	Agents []dibs.Agent `msgpack:"agents"`
 	Events []dibs.Event `msgpack:"events"`
 
+	Messages []*dibs.Message `msgpack:"messages"`
+	Inboxes  []storedInbox   `msgpack:"inboxes"`
+	Refusals []*refusalRun   `msgpack:"refusals"`
+
 	Sessions []storedSession `msgpack:"sessions"`
 	Requests []storedMemo    `msgpack:"requests"`
 	Waiters  []storedWaiter  `msgpack:"waiters"`
@@ -51,6 +55,7 @@ type storedBoard struct {
 	NextSeq       uint64    `msgpack:"next_seq"`
 	EventBase     uint64    `msgpack:"event_base"`
 	EventsTrimmed bool      `msgpack:"events_trimmed"`
+	Orphaned      int       `msgpack:"orphaned"`
 }
 
 type storedTask struct {

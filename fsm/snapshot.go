@@ -31,6 +31,7 @@ type frozenBoard struct {
 	locks  []*lock
 	agents []dibs.Agent
 	events [][]dibs.Event
+	mail   frozenMail
 }
 
 type frozenSession struct {
@@ -66,9 +67,10 @@ func (b *board) freeze() frozenBoard {
 	frozen := frozenBoard{
 		storedBoard: storedBoard{
 			Name: b.name, Born: b.born, Tasks: len(b.byID), NextSeq: uint64(b.tasks.next),
-			EventBase: b.events.base, EventsTrimmed: b.events.trimmed,
+			EventBase: b.events.base, EventsTrimmed: b.events.trimmed, Orphaned: b.orphaned,
 		},
 		pages: b.tasks.freeze(), edges: b.graph.incoming.Copy(), locks: b.sortedLocks(), events: slices.Clone(b.events.chunks),
+		mail: b.freezeMail(),
 	}
 	for _, agent := range b.agents {
 		frozen.agents = append(frozen.agents, *agent)
@@ -142,6 +144,7 @@ func (b *frozenBoard) writeTo(out *sectionWriter) {
 	edges.flush()
 	newBatch(out, func(items []*lock) *section { return &section{Locks: items} }).flush(b.locks...)
 	newBatch(out, func(items []dibs.Agent) *section { return &section{Agents: items} }).flush(b.agents...)
+	b.mail.writeTo(out)
 	for _, chunk := range b.events {
 		out.write(&section{Events: chunk})
 	}

@@ -26,9 +26,10 @@ type want struct {
 
 // topic is something whose change could end a wait. One field is set.
 type topic struct {
-	task   *task
-	offers *offers
-	zone   zone
+	task    *task
+	offers  *offers
+	zone    zone
+	drained bool // no task is pending any more
 }
 
 // stall is why a job cannot go on yet.
@@ -83,6 +84,7 @@ func (w *world) enqueue(j *job) Result {
 	x.command.Body = slices.Clone(j.Body)
 	w.addWaiter(j.board, x, j.stall)
 	w.retries.noteWaiting(x)
+	j.joinQueue()
 	return Result{}
 }
 
