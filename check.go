@@ -83,7 +83,7 @@ func (c *checker) paths(field string, values []string) {
 func (c *checker) object(field string, value JSON) {
 	c.atMost(field, len(value), MaxMetadataBytes, "bytes")
 	if value != "" && c.err == nil {
-		if err := value.checkObject(); err != nil {
+		if err := value.CheckObject(); err != nil {
 			c.fail(Invalid(field, "%v", err))
 		}
 	}

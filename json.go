@@ -155,8 +155,8 @@ func (o object) close() JSON {
 	return JSON(append(o, '}'))
 }
 
-// checkObject reports why j is not one JSON object within the depth limit.
-func (j JSON) checkObject() error {
+// CheckObject reports why j is not one JSON object within the depth limit.
+func (j JSON) CheckObject() error {
 	dec := jsontext.NewDecoder(bytes.NewBuffer([]byte(j)))
 	if dec.PeekKind() != '{' {
 		return errors.New(`must be a JSON object, such as {"project":"atlas"}`)

@@ -108,13 +108,3 @@ func (c *Client) Receive(ctx context.Context, req ReceiveRequest) (*ReceiveReply
 func (c *Client) ListMessages(ctx context.Context, req ListMessagesRequest) (*MessagesReply, error) {
 	return do[MessagesReply](ctx, c, &req)
 }
-
-// ClipRunes cuts text to limit characters, and marks the cut with one more.
-func ClipRunes(text string, limit int) string {
-	for i := range text {
-		if limit--; limit < 0 {
-			return text[:i] + "…"
-		}
-	}
-	return text
-}

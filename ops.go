@@ -100,9 +100,9 @@ var Ops = []*Op{
 	op[TransferRequest, NodeStatus](37, "cluster_transfer", KindNode, admin|allBoards, "Hand leadership to another node."),
 }
 
-// unlisted are the operations of the dialects. The log and the stream carry
+// UnlistedOps are the operations of the dialects. The log and the stream carry
 // them, but they have no route and no tool, so no name finds them.
-var unlisted = []*Op{
+var UnlistedOps = []*Op{
 	op[TurnRequest, TurnReply](43, "agent_turn", KindWrite, 0, "Carry out one call of an agent that has no tokens."),
 	op[SurveyRequest, SurveyReply](44, "board_survey", KindRead, 0, "Read the board as agents without tokens see it."),
 }
@@ -135,7 +135,7 @@ func init() {
 	for _, op := range Ops {
 		opsByCode[op.Code], opsByName[op.Name], opsByType[reflect.TypeOf(op.NewRequest())] = op, op, op
 	}
-	for _, op := range unlisted {
+	for _, op := range UnlistedOps {
 		opsByCode[op.Code], opsByType[reflect.TypeOf(op.NewRequest())] = op, op
 	}
 }

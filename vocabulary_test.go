@@ -44,11 +44,11 @@ func TestMetadataIsKeptExactly(t *testing.T) {
 func FuzzMetadata(f *testing.F) {
 	f.Add(`{"a":1,"b":[{"c":null}]}`, `{ "a" : null, "d":"\u00e9"}`)
 	f.Fuzz(func(t *testing.T, stored, patch string) {
-		if JSON(stored).checkObject() != nil || JSON(patch).checkObject() != nil {
+		if JSON(stored).CheckObject() != nil || JSON(patch).checkObject() != nil {
 			return
 		}
 		merged := JSON(stored).Merge(JSON(patch))
-		if merged != "" && merged.checkObject() != nil {
+		if merged != "" && merged.CheckObject() != nil {
 			t.Fatalf("got %s", merged)
 		}
 		for key, value := range JSON(patch).Members() {

@@ -57,6 +57,7 @@ func (t *turn) guardMove(target *task, next *actor.State, change rewiring) *dibs
 		}
 	}
 	if err := overQuota(dibs.QuotaDependencies, guard.Quota.Dependencies, has); err != nil && has > had {
+		err.TaskID = target.ID
 		return err
 	}
 	if guard.InOrder {

@@ -48,7 +48,7 @@ func (t *turn) escalate(about *task, trigger, detail string) bool {
 	if about != nil {
 		text += " on task " + about.ID[:idHeadDigits]
 	}
-	text += " (" + trigger + "): " + dibs.ClipRunes(detail, escalationDetailRunes)
+	text += fmt.Sprintf(" (%s): %.*s", trigger, escalationDetailRunes, detail)
 	t.board.post(&dibs.Message{From: t.req.Presence.Escalator, To: lead.Agent, Text: text, At: t.nextMoment()})
 	return true
 }

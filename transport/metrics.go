@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -42,7 +43,7 @@ func newCountedBackend(backend dibs.Backend, add promauto.Factory) *countedBacke
 		Name: "dibs_calls_total", Help: "Calls over HTTP and MCP that reached the node, by outcome."}, []string{"op", "code"})}
 	streamed := add.NewCounterVec(prometheus.CounterOpts{
 		Name: "dibs_stream_calls_total", Help: "Calls that Go clients sent to this node."}, []string{"op"})
-	for _, op := range dibs.Ops {
+	for _, op := range slices.Concat(dibs.Ops, dibs.UnlistedOps) {
 		b.ok[op.Code], b.streamed[op.Code] = b.calls.WithLabelValues(op.Name, "ok"), streamed.WithLabelValues(op.Name)
 	}
 	return b

@@ -8,6 +8,7 @@ import (
 	"github.com/dibs/dibs/internal/auth"
 	"github.com/dibs/dibs/transport/httpkit"
 	"github.com/dibs/dibs/transport/lithos"
+	"github.com/dibs/dibs/transport/loop"
 	"github.com/dibs/dibs/transport/mcp"
 	"github.com/dibs/dibs/transport/mcpkit"
 	"github.com/dibs/dibs/transport/remote"
@@ -22,6 +23,7 @@ func (s *Server) mountRoutes() {
 	s.frontEnd("/openapi.json", rest.OpenAPI())
 	s.tools("/mcp", mcp.Tools())
 	s.mountLithos()
+	s.tools("/loop/mcp", loop.Tools())
 
 	s.authenticated(remote.StreamPath, s.serveStream)
 	s.wholeNode(rest.BackupPath, dibs.AccessAdmin, rest.Backup(s.node.Backup))
