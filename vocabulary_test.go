@@ -44,7 +44,7 @@ func TestMetadataIsKeptExactly(t *testing.T) {
 func FuzzMetadata(f *testing.F) {
 	f.Add(`{"a":1,"b":[{"c":null}]}`, `{ "a" : null, "d":"\u00e9"}`)
 	f.Fuzz(func(t *testing.T, stored, patch string) {
-		if JSON(stored).CheckObject() != nil || JSON(patch).checkObject() != nil {
+		if JSON(stored).CheckObject() != nil || JSON(patch).CheckObject() != nil {
 			return
 		}
 		merged := JSON(stored).Merge(JSON(patch))

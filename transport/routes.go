@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"net/http"
 	"net/http/pprof"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/dibs/dibs/transport/mcpkit"
 	"github.com/dibs/dibs/transport/remote"
 	"github.com/dibs/dibs/transport/rest"
+	"github.com/dibs/dibs/transport/tirith"
 	"github.com/dibs/dibs/transport/web"
 )
 
@@ -24,6 +26,7 @@ func (s *Server) mountRoutes() {
 	s.tools("/mcp", mcp.Tools())
 	s.mountLithos()
 	s.tools("/loop/mcp", loop.Tools())
+	s.tools("/tirith/mcp", tirith.ToolsWithOwnerTimeout(*cmp.Or(s.opts.TirithOwnerTimeout, new(tirith.DefaultOwnerTimeout))))
 
 	s.authenticated(remote.StreamPath, s.serveStream)
 	s.wholeNode(rest.BackupPath, dibs.AccessAdmin, rest.Backup(s.node.Backup))

@@ -67,6 +67,8 @@ type Options struct {
 	// so that probes and other nodes always get in, and event streams a quarter.
 	MaxConns int
 
+	TirithOwnerTimeout *time.Duration // nil for the default, and zero for none
+
 	Metrics *prometheus.Registry // served at /metrics, with the server's own added
 	Pprof   bool
 	Logger  *slog.Logger

@@ -7,15 +7,22 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/cli/deputy"
+	"github.com/dibs/dibs/transport/lithos"
+	"github.com/dibs/dibs/transport/loop"
 	"github.com/dibs/dibs/transport/mcp"
 	"github.com/dibs/dibs/transport/mcpkit"
+	"github.com/dibs/dibs/transport/tirith"
 )
 
-var dialects = map[string]func() mcpkit.Toolset{
-	"native": mcp.Tools,
+// ownerTimeoutFlag belongs to whichever process serves the Tirith tools.
+func ownerTimeoutFlag(flags *pflag.FlagSet) (value func() time.Duration) {
+	secs := dibs.Seconds(tirith.DefaultOwnerTimeout)
+	secondsFlag(flags, &secs, "tirith-owner-timeout", "how long a silent Tirith agent keeps its tasks; 0 for good")
+	return func() time.Duration { return time.Duration(secs) * time.Second }
 }
 
 func mcpCommand() *cobra.Command {
@@ -34,9 +41,14 @@ is free within --lease, and that of one that stalled is free at its TTL.`,
 		Args: cobra.NoArgs,
 	}
 	flags := addClientFlags(cmd)
+	ownerTimeout := ownerTimeoutFlag(cmd.Flags())
+	dialects := map[string]func() mcpkit.Toolset{
+		"native": mcp.Tools, "lithos": lithos.Tools, "loop": loop.Tools,
+		"tirith": func() mcpkit.Toolset { return tirith.ToolsWithOwnerTimeout(ownerTimeout()) },
+	}
 	choiceFlag(cmd, &dialect, "dialect", "whose tools to serve", slices.Sorted(maps.Keys(dialects))...)
 	secondsFlag(cmd.Flags(), &leaseSecs, "lease", "how long a claim outlives this process")
-	fromEnv(cmd.Flags(), "dialect")
+	fromEnv(cmd.Flags(), "dialect", "tirith-owner-timeout")
 	addCompletions(cmd, flags)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -26,6 +27,7 @@ const defaultDataDir = "./dibs-data"
 // serveFlags are a server.Config, and the flags that take work to become part of it.
 type serveFlags struct {
 	server.Config
+	ownerTimeout              func() time.Duration
 	memory                    bool
 	peers                     []string
 	tokensFile, secretFile    string
@@ -102,6 +104,7 @@ func (f *serveFlags) addTo(cmd *cobra.Command) {
 
 	flags.DurationVar(&f.DefaultLease, "default-lease", 0, fmt.Sprintf("the lease of a claim that names none (default %v)", dibs.DefaultLease))
 	flags.DurationVar(&f.MaxLease, "max-lease", 0, fmt.Sprintf("the longest lease (default %v)", dibs.DefaultMaxLease))
+	f.ownerTimeout = ownerTimeoutFlag(flags)
 	flags.DurationVar(&f.ElectionTimeout, "election-timeout", consensus.DefaultElectionTimeout, "how long a silent leader is tolerated")
 	flags.Int64Var(&f.SnapshotBytes, "snapshot-bytes", consensus.DefaultSnapshotBytes, "take a snapshot after `N` bytes of log")
 	flags.Int64Var(&f.TrailingBytes, "trailing-bytes", consensus.DefaultTrailingBytes, "keep `N` bytes of log before a snapshot, for followers that lag")
@@ -122,6 +125,7 @@ func (f *serveFlags) complete(logTo io.Writer) error {
 	} else if f.Dir == "" {
 		return errors.New("--data is empty; name a directory, or give --memory to keep nothing")
 	}
+	f.TirithOwnerTimeout = new(f.ownerTimeout())
 	for _, peer := range f.peers {
 		name, address, ok := strings.Cut(strings.TrimSpace(peer), "=")
 		if !ok {

@@ -33,6 +33,7 @@ type Config struct {
 	AllowHosts     []string
 
 	DefaultLease, MaxLease       time.Duration
+	TirithOwnerTimeout           *time.Duration // nil for the default, and zero for none
 	ElectionTimeout              time.Duration
 	SnapshotBytes, TrailingBytes int64
 	MaxConns                     int

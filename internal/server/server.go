@@ -68,6 +68,7 @@ func Start(c Config) (*Server, error) {
 	s.http = transport.New(n, listener, transport.Options{
 		Tokens: c.Tokens, TLS: c.TLS, Hosts: c.hosts(advertised), AnyIP: !c.listensOnLoopback(),
 		MaxConns: connLimit(c.MaxConns, log), Metrics: metrics.registry, Pprof: c.Pprof, Logger: log,
+		TirithOwnerTimeout: c.TirithOwnerTimeout,
 	})
 	go func() {
 		defer close(s.served)
