@@ -59,7 +59,7 @@ func serveFile(w http.ResponseWriter, r *http.Request) {
 	header.Set("Content-Type", contentTypes[path.Ext(name)])
 	header.Set("Content-Security-Policy", securityPolicy)
 	header.Set("X-Content-Type-Options", "nosniff")
-	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("Referrer-Policy", "same-origin")
 	// Checked at every load, so that an upgrade never mixes old and new modules.
 	header.Set("Cache-Control", "no-cache")
 	header.Set("ETag", fmt.Sprintf(`"%.12x"`, sha256.Sum256(content)))

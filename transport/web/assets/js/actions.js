@@ -3,15 +3,14 @@
 
 import { call, Refusal, write } from "./api.js";
 import { h } from "./dom.js";
-import { explain, openForm, toast } from "./form.js";
+import { openForm, showRefusal, toast } from "./form.js";
 import { agentName, clip, titleOf } from "./parts.js";
 
 const REASON = { name: "reason", label: "Reason (optional)" };
 
 const quoted = (task) => ["“", h("bdi", clip(titleOf(task), 120)), "”"];
 
-/** For a change with no form to show its refusal in. */
-const announce = (change, confirmation) => change.then(() => toast(confirmation), (error) => toast(explain(error)));
+const announce = (change, confirmation) => change.then(() => toast(confirmation), showRefusal);
 
 export const reopenTask = (task) => announce(write("task_reopen", { task_id: task.id }), "Task reopened");
 
@@ -22,7 +21,7 @@ async function checkHolders(task, concerns) {
   const { task: present } = await call("task_get", { task_id: task.id });
   const newcomer = present.claims.filter(concerns).find(({ fence }) => !task.claims.some((known) => known.fence === fence));
   if (newcomer) {
-    throw new Refusal({ message: `${newcomer.agent} has claimed the task since you opened this, so nothing was changed. Close this and look again.` });
+    throw new Refusal({ message: `The task has passed to ${newcomer.agent} since you opened this, so nothing was changed. Close this and look again.` });
   }
 }
 

@@ -27,8 +27,11 @@ export async function boardView({ stats, route, refresh }) {
   if (!stats.tasks) return welcome();
   const filters = filtersOf(route.q);
   const [named, ...pages] = await Promise.all([taskWithId(route.q), ...COLUMNS.map((column) => readPage(column, stats, filters))]);
+  // Columns are read at different moments, so a task on the move can be in two. The later stage is the likelier.
+  const placed = new Set();
+  for (const page of pages.toReversed()) page.tasks = page.tasks.filter(({ id }) => !placed.has(id) && placed.add(id));
   const home = named && pages[COLUMNS.findIndex(({ state }) => state === named.state)];
-  if (home && !home.tasks.some(({ id }) => id === named.id)) {
+  if (home && !placed.has(named.id)) {
     home.tasks.unshift(named);
     home.total++;
   }

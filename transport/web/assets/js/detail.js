@@ -3,7 +3,7 @@
 import { cancelTask, freeClaim, reopenTask, unparkTask } from "./actions.js";
 import { call, read } from "./api.js";
 import { ago, duration, heldFor, timeLeft } from "./clock.js";
-import { byId, h, render } from "./dom.js";
+import { byId, focusKey, h, render } from "./dom.js";
 import { editTask } from "./editor.js";
 import { neighbourhood } from "./neighbourhood.js";
 import { agentName, badge, button, capitalize, facts, number, shortId, taskLink, titleOf } from "./parts.js";
@@ -18,10 +18,14 @@ const ENDING_TONES = { completed: "completed", failed: "parked", expired: "parke
 
 const drawer = byId("detail");
 let shown = null; // the task that the drawer is open for
+let lastId = ""; // the id of the task read last
 let unfolded = null; // the task whose older findings were asked for
 
 drawer.addEventListener("close", () => {
-  if (!drawer.open && route().task) go({ task: "" });
+  if (drawer.open) return;
+  if (route().task) go({ task: "" });
+  // The browser returns focus to the link that opened the drawer, unless that has since changed column.
+  if (!document.activeElement.checkVisibility() || document.activeElement === document.body) focusKey(byId("view"), lastId);
 });
 drawer.addEventListener("mousedown", (event) => {
   if (event.target === drawer) drawer.close(); // only its backdrop is not covered by content
@@ -32,7 +36,7 @@ export function showDetail(ref, content) {
   const moved = ref !== shown;
   shown = ref;
   if (!ref) return drawer.close();
-  render(drawer, h("article", { "data-key": ref }, content));
+  render(byId("detail-body"), h("article", { "data-key": ref }, content));
   if (!moved) return;
   if (!drawer.open) drawer.showModal();
   byId("detail-title").focus();
@@ -49,6 +53,7 @@ export async function detailView(ref, refresh) {
     return [heading([], "No such task"), h("section", h("p", capitalize(error.message)))];
   }
   const { task } = reply;
+  lastId = task.id;
   const graph = await neighbourhood(task, NEIGHBOURS);
   const parent = graph.tasks.find(({ id }) => id === task.parent_task_id);
   return [
@@ -62,13 +67,13 @@ export async function detailView(ref, refresh) {
     ]),
     section("Description", task.description && h("p.prose", task.description)),
     section("Details", details(task, parent)),
-    section("Metadata", indent(task.metadata) && h("pre", indent(task.metadata))),
+    section("Findings", await findings(reply, refresh)),
+    section("History", reply.history ? rows(reply.history.toReversed().map(tenureRow)) : h("p.muted", "No claim on it has ended yet.")),
     section("Graph", graph.edges.length && [
       picture(graph, task.id),
       h("a", { href: href({ view: "graph", around: task.id, task: "" }) }, graph.cut ? "Not all are shown. Open a wider graph" : "Open a wider graph"),
     ]),
-    section("Findings", await findings(reply, refresh)),
-    section("History", reply.history ? rows(reply.history.toReversed().map(tenureRow)) : h("p.muted", "No claim on it has ended yet.")),
+    section("Metadata", indent(task.metadata) && h("pre", indent(task.metadata))),
   ];
 }
 
@@ -123,7 +128,7 @@ function claimRow(task, claim) {
   return h("li", { "data-key": claim.fence },
     h("div", agentName(claim.agent), " ", h("bdi.chip", claim.aspect),
       h("p.muted", "held for ", heldFor(claim), " · lease left: ", timeLeft(claim), ` · fence ${claim.fence}`)),
-    button("Free", () => freeClaim(task, claim), { class: "free", "aria-label": `Free the claim of ${claim.agent}` }));
+    button("Free", () => freeClaim(task, claim), { "aria-label": `Free the claim of ${claim.agent}` }));
 }
 
 function blockerRow({ kind, task_id: id, title }) {

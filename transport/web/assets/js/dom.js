@@ -38,9 +38,14 @@ export function render(parent, ...children) {
   const focused = parent.contains(document.activeElement) ? document.activeElement : null;
   morphChildren(parent, toNodes(children));
   if (!focused || focused === document.activeElement) return;
-  const key = focused.closest("[data-key]")?.dataset.key;
-  const moved = key && parent.querySelector(`a[data-key="${CSS.escape(key)}"], [data-key="${CSS.escape(key)}"] > a`);
-  (focused.isConnected ? focused : moved || parent).focus({ preventScroll: true });
+  if (focused.isConnected) focused.focus({ preventScroll: true });
+  else focusKey(parent, focused.closest("[data-key]")?.dataset.key ?? "");
+}
+
+/** Focuses the link within parent that has the key, or else parent. */
+export function focusKey(parent, key) {
+  const keyed = `[data-key="${CSS.escape(key)}"]`;
+  (parent.querySelector(`a${keyed}, ${keyed} > a`) ?? parent).focus({ preventScroll: true });
 }
 
 const identity = (node) => `${node.nodeName} ${node.dataset?.key ?? ""}`;

@@ -2,7 +2,7 @@
 
 import { call, Refusal, write } from "./api.js";
 import { h } from "./dom.js";
-import { explain, openForm, toast } from "./form.js";
+import { openForm, showRefusal } from "./form.js";
 import { clip, facts } from "./parts.js";
 import { indent, mergePatch } from "./rawjson.js";
 import { go } from "./route.js";
@@ -118,7 +118,7 @@ function mergeInto(form, base, theirs) {
 }
 
 export async function editTask(id) {
-  const base = await readVersion(id).catch((error) => toast(explain(error)));
+  const base = await readVersion(id).catch(showRefusal);
   if (!base) return;
   openForm({
     name: "edit-task",

@@ -10,7 +10,9 @@ let toastTimer;
 export function toast(text) {
   const element = byId("toast");
   element.togglePopover(false);
-  element.togglePopover(true); // shown last, so above any dialog
+  // Outside an open modal dialog, a screen reader would not announce it.
+  (byId("detail").open ? byId("detail") : document.body).append(element);
+  element.togglePopover(true);
   render(element, text);
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => element.togglePopover(false), TOAST_MS);
@@ -23,13 +25,18 @@ export function explain(error) {
   return capitalize(error.message);
 }
 
+/** For a refusal that has no form of its own to appear in. */
+export function showRefusal(error) {
+  openForm({ name: "refusal", title: "That did not work", intro: h("p", explain(error)), action: "Close", dismiss: null, submit() {} });
+}
+
 /**
  * Opens a form. A field is { name, label, value, hint, half } with options for
  * a select, rows for a textarea, and any further attributes of its control.
  * submit gets the values and the form. If it throws, the form stays open and
  * shows the error, or the error's content. It may return words of confirmation.
  */
-export function openForm({ name, title, intro, fields = [], outro, action, dismiss = "Cancel", danger, submit }) {
+export function openForm({ name, title, intro, fields = [], outro, action, dismiss = "Cancel", danger, compulsory, submit }) {
   if (byId(name)) return;
   const problem = h("div.problem", { role: "alert" });
   const confirm = h(danger ? "button.destructive" : "button.primary", { type: "submit" }, action);
@@ -39,7 +46,7 @@ export function openForm({ name, title, intro, fields = [], outro, action, dismi
     problem,
     h("div.buttons", dismiss && button(dismiss, () => dialog.close()), confirm));
   const dialog = h("dialog.form", { id: name, "aria-labelledby": `${name}-heading`, onclose: () => dialog.remove() }, form);
-  if (!dismiss) dialog.setAttribute("closedby", "none");
+  if (compulsory) dialog.setAttribute("closedby", "none");
 
   form.onkeydown = (event) => {
     if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
@@ -66,6 +73,7 @@ export function openForm({ name, title, intro, fields = [], outro, action, dismi
   };
   document.body.append(dialog);
   dialog.showModal();
+  form.elements[0].focus(); // or content that scrolls would take it
 }
 
 function fieldOf(formName, { label, value = "", hint, half, options, ...attributes }) {

@@ -8,31 +8,39 @@ import { agentName, button, clip, number, panel, plural, table, taskLink, titleO
 import { filtersOf } from "./search.js";
 
 const MAX_ROWS = 200;
+const MAX_LOCKS_READ = 2000;
 const ROW_PATHS = 8;
 
 export async function holdersView({ stats, route }) {
   const filters = filtersOf(route.q);
   const query = { ...filters, limit: MAX_ROWS };
-  const [claimed, waiting, { locks }] = await Promise.all([
+  const [claimed, waiting, locks] = await Promise.all([
     read("task_query", { ...query, state: "claimed" }),
     // An open epic or gate counts as waiting even while it is held.
     stats.live_claims > stats.counts.claimed ? read("task_query", { ...query, state: "waiting" }) : { tasks: [] },
-    stats.locks ? read("lock_list") : { locks: [] },
+    readLocks(stats, filters),
   ]);
   const claims = [...claimed.tasks, ...waiting.tasks]
     .flatMap((task) => task.claims.map((claim) => ({ task, claim })))
     .filter(({ claim }) => !filters.held_by || claim.agent === filters.held_by)
     .sort((a, b) => a.claim.fence - b.claim.fence);
-  const matching = locks.filter((lock) => lockMatches(lock, filters));
+  const noLocks = stats.locks > MAX_LOCKS_READ ? "Too many to list. Search for a path to see its locks." : "No lock matches the search.";
   return h("div.page",
     panel("Claims", [tally(claims, stats.live_claims), stats.waiters && ` · ${plural(stats.waiters, "caller")} waiting`],
       claims.length
         ? table(["Agent", "Task", "Aspect", "Held for", "Lease left", "Action"], claims.slice(0, MAX_ROWS).map(claimRow))
         : h("p.vacant", route.q ? "No claim matches the search." : "No task is claimed.")),
-    panel("Path locks", tally(matching, stats.locks),
-      matching.length
-        ? table(["Agent", "Paths", "Reason", "Held for", "Lease left", "Action"], matching.slice(0, MAX_ROWS).map(lockRow))
-        : h("p.vacant", route.q ? "No lock matches the search." : "No path is locked.")));
+    panel("Path locks", tally(locks, stats.locks),
+      locks.length
+        ? table(["Agent", "Paths", "Reason", "Held for", "Lease left", "Action"], locks.slice(0, MAX_ROWS).map(lockRow))
+        : h("p.vacant", stats.locks ? noLocks : "No path is locked.")));
+}
+
+// lock_list has no pages, so of very many locks only those on one path are read.
+async function readLocks(stats, filters) {
+  if (!stats.locks) return [];
+  if (stats.locks <= MAX_LOCKS_READ) return (await read("lock_list")).locks.filter((lock) => lockMatches(lock, filters));
+  return filters.text ? read("lock_list", { path: filters.text }).then(({ locks }) => locks, () => []) : [];
 }
 
 function tally(rows, total) {

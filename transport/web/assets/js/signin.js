@@ -17,6 +17,7 @@ export function signIn(done) {
     fields: [{ name: "token", label: "Access token", type: "password", required: true, pattern: "\\s*[!-~]+\\s*", hint: "Kept in this tab until you close it" }],
     action: "Sign in",
     dismiss: null,
+    compulsory: true,
     async submit(values) {
       token.set(values.token.trim());
       try {
