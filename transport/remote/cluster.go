@@ -31,13 +31,6 @@ var searchPauses = [rankLeader]struct{ first, last time.Duration }{
 	rankFollower: {250 * time.Millisecond, time.Minute},
 }
 
-// A node that seemed frozen may only have been slow, so the next one gets
-// twice the time, until a link has lasted for silenceMemory.
-const (
-	maxSilence    = 8 * DefaultSilence
-	silenceMemory = time.Minute
-)
-
 var (
 	errConnecting = dibs.Errorf(dibs.ErrUnavailable, "no node has answered yet")
 	errNoLeader   = dibs.Errorf(dibs.ErrUnavailable, "the cluster has no leader; are most of its nodes running?")
@@ -59,9 +52,8 @@ type cluster struct {
 
 	// The rest belongs to the goroutine.
 	link      *Link
-	since     time.Time // when link was adopted
-	silence   time.Duration
-	secure    bool   // whether the last link used TLS, as learned addresses then do
+	place     endpoint // of the last link; learned addresses use TLS if it does
+	silence   silence
 	known     *State // from the last link
 	dialling  map[endpoint]bool
 	failures  map[endpoint]error // since there last was a link
@@ -80,7 +72,7 @@ func startCluster(seeds []endpoint, opts Options) *cluster {
 	c := &cluster{
 		Caller: relay.NewCaller(opts.Patience, errConnecting), opts: opts, seeds: seeds,
 		changed: make(chan struct{}, 1), arrivals: make(chan arrival), contact: make(chan *dibs.Error, 1),
-		silence: DefaultSilence, known: new(State), dialling: map[endpoint]bool{}, failures: map[endpoint]error{},
+		known: new(State), dialling: map[endpoint]bool{}, failures: map[endpoint]error{},
 	}
 	c.stop = sync.OnceFunc(func() {
 		c.Caller.Close()
@@ -154,16 +146,16 @@ func (c *cluster) rankOf(link *Link) rank {
 
 // search dials, all at once, the nodes that might do better than the present one.
 func (c *cluster) search(ctx context.Context, present rank) {
-	candidates := []endpoint{{c.known.Leader, c.secure}}
+	candidates := []endpoint{{c.known.Leader, c.place.secure}}
 	if present < rankFollower {
 		candidates = slices.Clone(c.seeds)
 		if !c.opts.Pinned {
 			for _, member := range c.known.Members {
-				candidates = append(candidates, endpoint{member, c.secure})
+				candidates = append(candidates, endpoint{member, c.place.secure})
 			}
 		}
 	}
-	silence := c.silence
+	silence := c.silence.limit(time.Now())
 	for _, e := range candidates {
 		if e.address != "" && !c.dialling[e] {
 			c.dialling[e] = true
@@ -203,6 +195,7 @@ func (c *cluster) consider(a arrival) {
 		}
 		return
 	}
+	c.silence.reached(a.endpoint, time.Now())
 	// An address that a node named may lead elsewhere from here, as through a tunnel.
 	if !slices.Contains(c.seeds, a.endpoint) && a.link.State().Cluster != c.known.Cluster {
 		a.link.Retire(false)
@@ -216,7 +209,7 @@ func (c *cluster) consider(a arrival) {
 	}
 	old := c.link
 	c.forgetLink()
-	c.link, c.since, c.secure = a.link, time.Now(), a.endpoint.secure
+	c.link, c.place = a.link, a.endpoint
 	clear(c.failures)
 	c.publish()
 	if old != nil {
@@ -226,14 +219,8 @@ func (c *cluster) consider(a arrival) {
 }
 
 func (c *cluster) forgetLink() {
-	if c.link == nil {
-		return
-	}
-	if time.Since(c.since) > silenceMemory {
-		c.silence = DefaultSilence
-	}
-	if errors.Is(c.link.Err(), errSilent) {
-		c.silence = min(2*c.silence, maxSilence)
+	if c.link != nil && errors.Is(c.link.Err(), errSilent) {
+		c.silence.left(c.place, time.Now())
 	}
 	c.link = nil
 }

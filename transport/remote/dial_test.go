@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dibs/dibs"
 )
@@ -69,6 +70,24 @@ func TestTokenAndTLS(t *testing.T) {
 	}
 	if _, err := n.dial(t, Options{Token: "right", TLS: trust}).Stats(t.Context()); err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestOnlyAFalseAlarmMakesAClientMorePatient(t *testing.T) {
+	var s silence
+	node, other, now := endpoint{address: "a:1"}, endpoint{address: "b:1"}, time.Now()
+	s.left(node, now)
+	s.reached(other, now)
+	s.reached(node, now.Add(5*time.Second))
+	if got := s.limit(now); got != firstSilence {
+		t.Fatalf("after a real freeze the limit is %v", got)
+	}
+	for range 10 {
+		s.left(node, now)
+		s.reached(node, now)
+	}
+	if during, after := s.limit(now), s.limit(now.Add(2*silenceMemory)); during != lastSilence || after != firstSilence {
+		t.Fatalf("after false alarms the limit is %v, and later %v", during, after)
 	}
 }
 

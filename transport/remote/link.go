@@ -22,9 +22,6 @@ const (
 	tick          = 100 * time.Millisecond
 	busyPingTicks = 2  // while a call that does not wait is in flight
 	idlePingTicks = 20 // otherwise
-
-	// DefaultSilence is how long a node may take to answer a ping.
-	DefaultSilence = 800 * time.Millisecond
 )
 
 var (

@@ -270,7 +270,7 @@ func TestASlowReplyIsNotTakenForAFrozenNode(t *testing.T) {
 	n := startNode(t, carrierFunc(func(a *relay.Attempt) {
 		attempts.Add(1)
 		a.Finish(relay.Outcome{Lazy: openerFunc(func() (any, *dibs.Error) {
-			time.Sleep(2 * DefaultSilence)
+			time.Sleep(2 * firstSilence)
 			return new(dibs.Stats), nil
 		})})
 	}))
