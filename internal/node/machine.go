@@ -78,7 +78,7 @@ func (m *machine) freeze() (frozen, error) {
 	if m.err != nil {
 		return frozen{}, m.err
 	}
-	return frozen{m.state.Snapshot()}, nil
+	return frozen{m.state.Snapshot(), m.state}, nil
 }
 
 func (m *machine) inheritedClock() clock {
@@ -105,10 +105,13 @@ func (m *machine) reach(ctx context.Context, index uint64) bool {
 	}
 }
 
-type frozen struct{ *fsm.Snapshot }
+type frozen struct {
+	*fsm.Snapshot
+	live *fsm.FSM
+}
 
 func (f frozen) Persist(sink raft.SnapshotSink) error {
-	if _, err := f.WriteTo(sink); err != nil {
+	if _, err := f.WriteTo(newPacedWriter(sink, f.live.AppliedIndex)); err != nil {
 		_ = sink.Cancel() // the first error is the one to tell
 		return err
 	}
