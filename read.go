@@ -90,6 +90,7 @@ type QueryRequest struct {
 	WithEdges    bool `json:"with_edges,omitzero" doc:"Each task's incoming edges"`
 	WithFindings bool `json:"with_findings,omitzero"`
 	WithHistory  bool `json:"with_history,omitzero"`
+	WithLapsed   bool `json:"with_lapsed,omitzero" doc:"Among each task's claims, also those that expired but are not yet void"`
 
 	// Unpaged, if above zero, replaces Limit and is not bound by MaxPageTasks.
 	Unpaged int `json:"-" msgpack:"unpaged"`

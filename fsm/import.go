@@ -40,6 +40,8 @@ func (j *job) importTask(given *dibs.Detail, reply *dibs.ImportReply) {
 	if present := cmp.Or(b.byID[given.ID], b.byKey[given.Key]); present != nil {
 		if reply.Tasks.Present++; given.ID != "" && present.ID != given.ID {
 			reply.Warnings = append(reply.Warnings, fmt.Sprintf("task %s was skipped: its key %q belongs to task %s", given.ID, given.Key, present.ID))
+		} else if given.ID == "" && present.Title != given.Title {
+			reply.Warnings = append(reply.Warnings, fmt.Sprintf("task %q was skipped: its key belongs to task %s, which has another title", given.Key, present.ID))
 		}
 		return
 	}

@@ -190,6 +190,12 @@ func (b *board) details(tasks []*task, req *dibs.QueryRequest, total int, next s
 			if req.WithHistory {
 				detail.History = slices.Clone(r.History)
 			}
+			if req.WithLapsed {
+				detail.Claims = nil
+				for _, claim := range r.Claims {
+					detail.Claims = append(detail.Claims, claim.Public())
+				}
+			}
 		}
 		return reply
 	})

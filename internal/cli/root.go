@@ -29,7 +29,7 @@ func commandGroups() []commandGroup {
 			benchCommand(),
 			versionCommand(),
 		}},
-		{"Moving data:", []*cobra.Command{}},
+		{"Moving data:", []*cobra.Command{importCommand(), exportCommand()}},
 	}
 }
 
