@@ -212,9 +212,15 @@ func (k *snapshotSink) Close() error {
 	s := k.owner
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	err := k.SnapshotSink.Close()
-	if err == nil && s.dir != "" {
-		err = raftlog.SyncDir(filepath.Join(s.dir, k.meta.ID)) // the library syncs only its parent
+	var err error
+	if s.dir != "" {
+		// The library syncs the two files and the rename, but not the files' names.
+		err = raftlog.SyncDir(filepath.Join(s.dir, k.meta.ID+tmpSuffix))
+	}
+	if err == nil {
+		err = k.SnapshotSink.Close()
+	} else {
+		err = errors.Join(err, k.SnapshotSink.Cancel())
 	}
 	if k.err = s.report(err); k.err == nil {
 		s.current = k.store
