@@ -70,7 +70,7 @@ func Open(cfg Config, fsm raft.FSM) (*Node, error) {
 	n.streams = newStreamLayer(n)
 	n.followers = &followers{node: n}
 	n.leadership.current.Store(&leadershipEpoch{changed: make(chan struct{})})
-	n.survey.due, n.survey.samples = make(chan struct{}, 1), make(map[raft.ServerID]sample)
+	n.survey.due, n.survey.samples = make(chan struct{}, 1), make(map[raft.ServerID]greeting)
 
 	store, id, err := openStorage(cfg.Dir, cfg.Name, cfg.Logger, n.health.fail)
 	if err != nil {

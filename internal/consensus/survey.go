@@ -23,6 +23,8 @@ type greeting struct {
 	Format   int           `json:"format"`
 	Version  string        `json:"version"`
 	Wall     int64         `json:"wall"` // microseconds since 1970
+
+	clock clockReading // what the caller makes of Wall
 }
 
 func (n *Node) hello(context.Context, struct{}) (greeting, error) {
@@ -38,7 +40,9 @@ func (n *Node) hello(context.Context, struct{}) (greeting, error) {
 func (n *Node) greet(ctx context.Context, address string, target raft.ServerID) (g greeting, err error) {
 	ctx, cancel := context.WithTimeout(ctx, rpcTimeout)
 	defer cancel()
+	sent := time.Now()
 	err = n.call(ctx, address, target, helloPath, struct{}{}, &g)
+	g.clock = readClock(g.Wall, sent, time.Now())
 	return g, err
 }
 
@@ -46,17 +50,10 @@ func (n *Node) greet(ctx context.Context, address string, target raft.ServerID) 
 type survey struct {
 	due     chan struct{}
 	mu      sync.Mutex
-	samples map[raft.ServerID]sample
+	samples map[raft.ServerID]greeting
 }
 
-type sample struct {
-	greeting
-	// received is on our monotonic clock. The member read its wall clock
-	// before then, so adding the time since never overstates that clock.
-	received time.Time
-}
-
-func (s *survey) sample(id raft.ServerID) sample {
+func (s *survey) sample(id raft.ServerID) greeting {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.samples[id]
@@ -88,11 +85,12 @@ func (n *Node) record(g greeting) {
 	s := &n.survey
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.samples, func(id raft.ServerID, _ sample) bool {
+	maps.DeleteFunc(s.samples, func(id raft.ServerID, _ greeting) bool {
 		_, member := n.server(id)
 		return !member
 	})
-	s.samples[g.ID] = sample{greeting: g, received: time.Now()}
+	g.clock = g.clock.narrowedBy(s.samples[g.ID].clock)
+	s.samples[g.ID] = g
 }
 
 // QuorumTime returns the latest time that the wall clocks of a majority of
@@ -100,12 +98,13 @@ func (n *Node) record(g greeting) {
 // been heard from lately. It makes no call, and may go back when clocks do.
 func (n *Node) QuorumTime() (time.Time, bool) {
 	voters := n.voters()
+	own, now := n.cfg.WallClock().UnixMicro(), time.Now()
 	var clocks []int64
 	for _, voter := range voters {
 		if voter.ID == n.id() {
-			clocks = append(clocks, n.cfg.WallClock().UnixMicro())
-		} else if s := n.survey.sample(voter.ID); time.Since(s.received) < maxSampleAge {
-			clocks = append(clocks, s.Wall+time.Since(s.received).Microseconds())
+			clocks = append(clocks, own)
+		} else if c := n.survey.sample(voter.ID).clock; now.Sub(c.at) < maxSampleAge {
+			clocks = append(clocks, c.carriedTo(now).estimate(own))
 		}
 	}
 	quorum := majority(len(voters))
