@@ -6,7 +6,7 @@ VERSION ?= $(shell git describe --tags --dirty 2>/dev/null)
 LDFLAGS := -s -w -X github.com/dibs/dibs/internal/version.linked=$(VERSION)
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
 
-.PHONY: dist build run cluster test race lint bench bench-peers
+.PHONY: dist build run cluster test race lint bench bench-peers chaos chaos-bugs
 
 build: ## Build bin/dibs
 	$(GO) build -o $(BIN) ./cmd/dibs
@@ -43,3 +43,14 @@ lint: ## Run gofmt, go vet and golangci-lint on both modules
 
 bench: build ## Measure claim contention on a three-node cluster
 	$(BIN) bench
+
+SEED     ?= 1
+SEEDS    ?= 200
+PARALLEL ?= 5
+
+chaos: ## Run the fault suite: SEEDS seeds from SEED on, PARALLEL at a time; FAULTS=a,b picks the faults
+	$(GO) test ./internal/chaos -count=1 -v -timeout 0 -run TestPromisesHoldUnderFaults \
+		-first-seed $(SEED) -seeds $(SEEDS) -at-once $(PARALLEL) -faults '$(FAULTS)'
+
+chaos-bugs: ## Plant bugs in dibs, one at a time, and show that the fault suite catches each
+	$(GO) test ./internal/chaos -count=1 -v -timeout 0 -run TestPlantedBugsAreCaught -bugs -first-seed $(SEED)
