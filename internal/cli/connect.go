@@ -55,7 +55,7 @@ func clientCommand(cmd *cobra.Command, run func(s *session, args []string) error
 func addClientFlags(cmd *cobra.Command) *clientFlags {
 	f, flags := new(clientFlags), cmd.Flags()
 	flags.StringVar(&f.addr, "addr", "", "the nodes, as `HOST:PORT,...` (default "+defaultAddr+")")
-	flags.StringVar(&f.board, "board", "", "the `BOARD` to use (default "+dibs.DefaultBoard+")")
+	flags.StringVar(&f.board, "board", "", "the `BOARD` to use (default \""+dibs.DefaultBoard+"\")")
 	flags.StringVar(&f.agent, "agent", "", "the `NAME` to act under (default USER@HOST)")
 	addJSONFlag(cmd, &f.json)
 	flags.StringVar(&f.tokenFile, "token-file", "", "read the bearer token from `FILE`, not from $DIBS_TOKEN")

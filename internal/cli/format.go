@@ -57,14 +57,17 @@ func moment(t dibs.Time) string { return t.Std().Local().Format(time.DateTime) }
 
 // timeLeft is how long a lease has to run, by the local clock.
 func timeLeft(expiresAt dibs.Time) string {
-	if expiresAt == 0 {
+	switch expiresAt {
+	case 0:
 		return ""
+	case dibs.Never:
+		return "no limit"
 	}
 	return span(time.Until(expiresAt.Std()))
 }
 
 func expiry(expiresAt dibs.Time) string {
-	if expiresAt == 0 {
+	if expiresAt == dibs.Never {
 		return "with no expiry"
 	}
 	return fmt.Sprintf("until %s (%s)", moment(expiresAt), timeLeft(expiresAt))

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"strings"
 
@@ -47,13 +48,13 @@ func (t *table) print(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	for _, row := range t.rows {
 		for i, width := range widths {
-			out.WriteString(row[i] + strings.Repeat(" ", width-uniseg.StringWidth(row[i])))
+			fmt.Fprint(out, row[i], strings.Repeat(" ", width-uniseg.StringWidth(row[i])))
 		}
 		text := row[last]
 		if onTerminal {
 			text = clip(text, max(room, minLastColumns))
 		}
-		out.WriteString(text + "\n")
+		fmt.Fprintln(out, text)
 	}
 	return out.Flush()
 }

@@ -74,8 +74,9 @@ func (r *Runner) start(cmd *exec.Cmd) (*group, error) {
 	g := &group{toGuard: r.toGuard}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	dieWithParent(cmd.SysProcAttr)
-	// Only the foreground group may read a terminal.
-	if input, ok := cmd.Stdin.(*os.File); ok && inForeground(input) {
+	// Only the foreground group may read a terminal. In a pipeline it stays
+	// with our own group, where a pager may need it.
+	if input, ok := cmd.Stdin.(*os.File); ok && inForeground(input) && !isPipe(cmd.Stdout) {
 		g.terminal = input
 		cmd.SysProcAttr.Foreground, cmd.SysProcAttr.Ctty = true, int(input.Fd())
 	}
@@ -86,6 +87,15 @@ func (r *Runner) start(cmd *exec.Cmd) (*group, error) {
 	g.id = cmd.Process.Pid
 	fmt.Fprintln(g.toGuard, g.id) // a guard that was killed is no reason to stop
 	return g, nil
+}
+
+func isPipe(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&os.ModeNamedPipe != 0
 }
 
 func inForeground(terminal *os.File) bool {
