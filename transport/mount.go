@@ -64,7 +64,7 @@ func (s *Server) authenticated(pattern string, serve func(http.ResponseWriter, *
 		if board == "" {
 			scope.Board = dibs.DefaultBoard
 		}
-		client := dibs.NewClient(grant.Guard(s.counted)).With(scope)
+		client := dibs.NewClient(grant.Guard(s.node)).With(scope)
 		r = withoutPrefix(r.WithContext(httpkit.WithClient(r.Context(), client)), board)
 		if r.ContentLength < 0 || r.ContentLength > httpkit.SmallBodyBytes {
 			body := &meteredBody{ReadCloser: r.Body, inFlight: &s.bodyBytes, limit: s.opts.bodiesBytes}

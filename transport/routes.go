@@ -64,10 +64,7 @@ func (s *Server) tools(path string, set mcpkit.Toolset) {
 }
 
 func (s *Server) serveStream(w http.ResponseWriter, r *http.Request, grant *auth.Grant) {
-	s.node.ServeStream(w, r, remote.Access{Credential: grant.Name, Authorize: func(op *dibs.Op, board string) *dibs.Error {
-		s.counted.streamed[op.Code].Inc()
-		return grant.Authorize(op, board)
-	}})
+	s.node.ServeStream(w, r, remote.Access{Credential: grant.Name, Authorize: grant.Authorize})
 }
 
 func probe(well func() bool, problem string) http.Handler {

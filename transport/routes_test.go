@@ -153,7 +153,7 @@ func TestMetricsAndProbes(t *testing.T) {
 	metrics := get(t, url+"/metrics").Body
 	for _, line := range []string{
 		`dibs_calls_total{code="ok",op="task_create"} 1`, `dibs_calls_total{code="task_not_found",op="task_get"} 1`,
-		`dibs_stream_calls_total{op="task_list"} 1`, `dibs_http_refused_total{code="forbidden"} 1`,
+		`dibs_calls_total{code="ok",op="task_list"} 1`, `dibs_http_refused_total{code="forbidden"} 1`,
 		"dibs_tasks 1", "dibs_raft_leader 1", "dibs_commit_seconds_count ", "go_gc_heap_live_bytes ",
 	} {
 		if !strings.Contains(metrics, "\n"+line) {

@@ -90,7 +90,6 @@ type Server struct {
 	calls      atomic.Int64 // authenticated requests in flight
 	bodyBytes  atomic.Int64
 	turnedAway *prometheus.CounterVec
-	counted    *countedBackend
 }
 
 // New returns a server for n, which will accept connections from l.

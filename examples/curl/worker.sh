@@ -2,9 +2,10 @@
 # Adds a task, pulls it and completes it. Needs curl and jq.
 set -eu
 
+# The bearer token goes through a pipe, since others can see a command line.
 call() {
-  curl -sS --fail-with-body ${DIBS_TOKEN:+--oauth2-bearer "$DIBS_TOKEN"} \
-    "${DIBS_URL:-http://127.0.0.1:7400}/v1/$1" -d "$2"
+  echo "${DIBS_TOKEN:+Authorization: Bearer $DIBS_TOKEN}" |
+    curl -sS --fail-with-body -H @- "${DIBS_URL:-http://127.0.0.1:7400}/v1/$1" -d "$2"
 }
 
 call task_create '{"title":"Say hello","tags":["curl"]}' >/dev/null

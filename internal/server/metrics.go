@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -83,6 +84,11 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge("streams", "Open streams from Go clients and followers.", float64(g.Streams))
 	gauge("sessions", "Go clients and nodes whose last replies are remembered.", float64(g.Sessions))
 	gauge("remembered_replies", "Replies kept for request ids.", float64(g.Remembered))
+	gauge("queued_commands", "Calls waiting for the leader's next log entry.", float64(g.Queued))
+	for ending, calls := range counts.Calls {
+		send(prometheus.CounterValue, prometheus.Labels{"op": ending.Op, "code": cmp.Or(string(ending.Code), "ok")},
+			"calls_total", "Calls that clients made of this node, by outcome.", float64(calls))
+	}
 	counter("ticks_total", "Entries written only because a deadline was due.", counts.Ticks)
 	counter("forwarded_total", "Attempts and read barriers sent on to the leader.", counts.Forwarded)
 	counter("overloaded_total", "Attempts that the leader's queue had no room for.", counts.Overloaded)

@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"bytes"
 	"crypto/tls"
 	"errors"
 	"io"
@@ -70,8 +69,12 @@ func loopbackTLS() *tls.Config {
 }
 
 func TestClusterWithTLSAndTokensLogsNoSecret(t *testing.T) {
-	var logs bytes.Buffer // one handler, and so one lock, for all nodes
-	logger, config := slog.New(slog.NewTextHandler(&logs, &slog.HandlerOptions{Level: slog.LevelDebug})), loopbackTLS()
+	file, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	logger, config := slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug})), loopbackTLS()
 	cluster := testcluster.Start(t, 3, func(c *server.Config) {
 		c.TLS, c.Tokens, c.ClusterSecret, c.Logger = config, tokens, secret, logger
 	})
@@ -90,8 +93,9 @@ func TestClusterWithTLSAndTokensLogsNoSecret(t *testing.T) {
 	for _, n := range cluster.Nodes {
 		n.Stop()
 	}
+	logs, _ := os.ReadFile(file.Name())
 	for _, hidden := range []string{token, secret, pulled.Claim.Token} {
-		if logs.Len() == 0 || strings.Contains(logs.String(), hidden) {
+		if len(logs) == 0 || strings.Contains(string(logs), hidden) {
 			t.Errorf("the logs are empty or hold %s", hidden)
 		}
 	}

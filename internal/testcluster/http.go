@@ -62,7 +62,7 @@ type Event struct{ ID, Name, Data string }
 // frame; ok is false at the stream's end.
 func Events(t testing.TB, url string, headers ...string) (next func() (event Event, ok bool)) {
 	t.Helper()
-	resp := send(t, http.MethodGet, url, "", headers) //nolint:bodyclose // when the test ends
+	resp := send(t, http.MethodGet, url, "", headers)
 	t.Cleanup(func() { resp.Body.Close() })
 	if resp.StatusCode != http.StatusOK || resp.Header.Get("Content-Type") != "text/event-stream" {
 		t.Fatalf("%s is no event stream: %s", url, resp.Status)

@@ -3,6 +3,7 @@ package mcpkit_test
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -229,5 +230,19 @@ func TestStdioSurvivesBadLinesAndAnswersAScript(t *testing.T) {
 		if !strings.Contains(out.String(), want) || strings.Count(out.String(), "\n") != 4 {
 			t.Errorf("want four lines, one with %q, in %s", want, &out)
 		}
+	}
+}
+
+func TestASessionsCallsAreBounded(t *testing.T) {
+	f := newFixture(t)
+	var script, out bytes.Buffer
+	for id := range 260 {
+		script.WriteString(strings.Replace(call("wait", ""), `"id":1`, fmt.Sprint(`"id":`, id), 1) + "\n")
+	}
+	if err := mcpkit.Stdio(t.Context(), f.set, client, &script, &out); err != nil {
+		t.Fatal(err)
+	}
+	if refused := strings.Count(out.String(), "overloaded"); len(f.waits) != 256 || refused != 4 {
+		t.Errorf("%d calls ran and %d were refused", len(f.waits), refused)
 	}
 }

@@ -30,7 +30,8 @@ type session struct {
 
 	mu      sync.Mutex // guards what follows
 	cancels map[string]context.CancelCauseFunc
-	bytes   int
+	held    int // calls whose replies are not sent yet
+	bytes   int // of those calls
 	closed  bool
 }
 
@@ -69,23 +70,26 @@ func (s *session) start(m *message, text []byte) error {
 		return errors.New("the session has ended")
 	case s.cancels[id] != nil:
 		return errors.New("a call with this id is still in flight")
-	case len(s.cancels) >= maxSessionCalls || s.bytes+size > maxSessionBytes:
+	case s.held >= maxSessionCalls || s.bytes+size > maxSessionBytes:
 		return fmt.Errorf("%w: a session may have %d calls or %d bytes in flight; wait for some to end",
 			dibs.ErrOverloaded, maxSessionCalls, maxSessionBytes)
 	}
 	ctx, cancel := context.WithCancelCause(s.ctx)
-	s.cancels[id], s.bytes = cancel, s.bytes+size
+	s.cancels[id], s.held, s.bytes = cancel, s.held+1, s.bytes+size
 	s.calls.Go(func() {
 		defer cancel(nil)
 		reply := s.answer(ctx, m, text)
 		// The id is free before the client hears so, since it may use it again at once.
 		s.mu.Lock()
 		delete(s.cancels, id)
-		s.bytes -= size
 		s.mu.Unlock()
 		if reply != nil && !errors.Is(context.Cause(ctx), errCancelNotice) {
 			s.send(reply)
 		}
+		// Only now, or a client that never reads could pile replies up.
+		s.mu.Lock()
+		s.held, s.bytes = s.held-1, s.bytes-size
+		s.mu.Unlock()
 	})
 	return nil
 }
