@@ -30,8 +30,8 @@ func startGuarded(t *testing.T) *testcluster.Cluster {
 var (
 	guardedRoutes = []string{"/v1/task_list", "/v1/events", "/v1/status", "/v1/stream", "/v1/backup", "/v1/nothing", "/mcp", "/mcp/",
 		"/openapi.json", "/metrics", "/debug/pprof/heap", "/tirith/mcp", "/loop/mcp",
-		"/lithos/mcp", "/lithos/sse", "/lithos/messages/", "/lithos/events", "/lithos/health"}
-	publicRoutes = []string{"/healthz", "/readyz", "/"}
+		"/lithos/mcp", "/lithos/sse", "/lithos/messages/", "/lithos/events"}
+	publicRoutes = []string{"/healthz", "/readyz", "/lithos/health", "/"}
 )
 
 func get(t *testing.T, url string, headers ...string) testcluster.Response {

@@ -121,7 +121,9 @@ func (n *Node) Call(ctx context.Context, call *dibs.Call) (any, error) {
 		n.counters.calls.Add(call.Op, nil)
 		return reply, nil
 	}
-	n.counters.calls.Add(call.Op, dibs.AsError(err))
+	if !errors.Is(err, context.Canceled) { // a caller that left is no outage
+		n.counters.calls.Add(call.Op, dibs.AsError(err))
+	}
 	if n.closing.Load() && errors.Is(err, dibs.ErrUnavailable) {
 		return nil, relay.Closed()
 	}
