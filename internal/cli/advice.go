@@ -31,7 +31,7 @@ func advice(cmd *cobra.Command, refusal *dibs.Error) []string {
 	case dibs.ErrUnauthorized:
 		return []string{"Put a bearer token in DIBS_TOKEN, or name a file with --token-file."}
 	case dibs.ErrOutcomeUnknown:
-		return []string{"It may have happened. Look before you repeat it."}
+		return []string{"Look at the board before you repeat it."}
 	}
 	return nil
 }

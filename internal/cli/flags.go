@@ -43,7 +43,8 @@ func readText(r io.Reader) (string, error) {
 	if len(raw) > mostRead {
 		err = dibs.Errorf(dibs.ErrTooLarge, "the text is longer than the limit of %d bytes", dibs.MaxTextBytes)
 	}
-	return strings.Trim(strings.ReplaceAll(strings.TrimPrefix(string(raw), "\ufeff"), "\r\n", "\n"), "\n"), err
+	text := strings.ReplaceAll(strings.TrimPrefix(string(raw), "\ufeff"), "\r\n", "\n")
+	return strings.TrimLeft(strings.TrimRight(text, " \t\n"), "\n"), err
 }
 
 // secondsValue is a flag for a TTLSecs or WaitSecs: a duration, or bare seconds.
