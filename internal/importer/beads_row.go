@@ -84,7 +84,8 @@ func (p *beadPriority) UnmarshalJSON(data []byte) error {
 
 // settle fills in defaults and folds the other spellings into beads' own.
 func (b *bead) settle() error {
-	b.Status, b.Type = cmp.Or(b.Status, "open"), cmp.Or(b.Type, "task")
+	b.Status = keyword(b.Status, "open", "in_progress", "hooked", "pinned", "closed", "tombstone")
+	b.Type = keyword(b.Type, "task", "epic", "gate")
 	b.UpdatedAt = cmp.Or(b.UpdatedAt, b.UpdatedAtAlt)
 	b.CreatedAt = cmp.Or(b.CreatedAt, b.CreatedAtAlt, b.ClosedAt, b.UpdatedAt)
 	if dibs.IsBlank(b.Title) && !b.deleted() {
@@ -100,6 +101,15 @@ func (b *bead) settle() error {
 		return errors.New("one of its dependencies has no depends_on_id")
 	}
 	return nil
+}
+
+// keyword knows the words in any case, and leaves other text as it is. The first is the default.
+func keyword(text string, words ...string) string {
+	bare := cmp.Or(strings.ToLower(strings.TrimSpace(text)), words[0])
+	if slices.Contains(words, bare) {
+		return bare
+	}
+	return text
 }
 
 // contentID names a row that has no id alike on every run.

@@ -117,6 +117,9 @@ func (r tableRow) object(column string) (object dibs.JSON) {
 		r.unreadable(column)
 		return ""
 	}
+	if object != "" {
+		object, _ = dibs.JSONOf(object) // undoes the \u escapes that Python writes for all but ASCII
+	}
 	return object
 }
 
