@@ -181,3 +181,19 @@ func TestStalledSnapshotDoesNotHoldAFollower(t *testing.T) {
 	})
 	c.agree(c.write(1))
 }
+
+// A follower that dies while it campaigns comes back in a term of its own, and
+// rejects the leader until that one notices and steps down.
+func TestFollowerReturningInALaterTermCatchesUp(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, patient).start()
+	away := c.follower()
+	away.kill()
+	lines := c.without(away).write(3)
+	s, _, err := openStorage(away.cfg.Dir, "", nil, returnedToCaller)
+	must(t, err)
+	must(t, s.votes.SetUint64(termKey, c.without(away).leader().Status().Term+1))
+	must(t, s.close())
+	away.start()
+	c.agree(lines)
+}

@@ -76,8 +76,9 @@ func (t *transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, 
 	switch {
 	case err != nil && !heartbeat:
 		t.awaitReturn(id, f)
-	case err != nil || resp.Term > req.Term:
-	default:
+	case err == nil:
+		// An answer from a later term counts too. Raft ignores the term in a
+		// heartbeat's answer, so awaitReturn must let an append find it.
 		f.answered(sent)
 		if resp.Success && !heartbeat {
 			f.appended(address, req)
