@@ -90,20 +90,36 @@ func (l *guardedLog) GetLog(index uint64, entry *raft.Log) error {
 // returns the node is cut off, and the unsaved vote reaches nobody.
 type guardedVotes struct {
 	raft.StableStore
-	health *health
+	health   *health
+	voteTerm uint64 // waits here for its candidate
 }
 
-func (v guardedVotes) Set(key, value []byte) error {
+// A vote is two writes, which Raft makes in this order.
+const (
+	voteTermKey      = "LastVoteTerm"
+	voteCandidateKey = "LastVoteCand"
+)
+
+// Set saves a vote's candidate before its term. In Raft's order, a crash between
+// the two gives the new term's vote to the previous candidate, whatever its log.
+func (v *guardedVotes) Set(key, value []byte) error {
 	v.save(func() error { return v.StableStore.Set(key, value) })
+	if string(key) == voteCandidateKey {
+		v.save(func() error { return v.StableStore.SetUint64([]byte(voteTermKey), v.voteTerm) })
+	}
 	return nil
 }
 
-func (v guardedVotes) SetUint64(key []byte, value uint64) error {
+func (v *guardedVotes) SetUint64(key []byte, value uint64) error {
+	if string(key) == voteTermKey {
+		v.voteTerm = value
+		return nil
+	}
 	v.save(func() error { return v.StableStore.SetUint64(key, value) })
 	return nil
 }
 
-func (v guardedVotes) save(write func() error) {
+func (v *guardedVotes) save(write func() error) {
 	if v.health.err() != nil {
 		return
 	}

@@ -139,7 +139,7 @@ func (n *Node) startRaft(loadSnapshot bool) error {
 		NoSnapshotRestoreOnStart: !loadSnapshot,
 		NoLegacyTelemetry:        true,
 		Logger:                   n.logger,
-	}, n.machine, n.log, guardedVotes{n.store.votes, n.health}, n.store.snapshots, n.transport)
+	}, n.machine, n.log, &guardedVotes{StableStore: n.store.votes, health: n.health}, n.store.snapshots, n.transport)
 	if err != nil {
 		return cmp.Or(n.Err(), err) // Raft does not say why a snapshot would not load
 	}

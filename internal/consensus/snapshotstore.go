@@ -69,7 +69,28 @@ func fileSnapshots(dataDir string, fail func(error)) (*snapshotStore, error) {
 	}
 	listed[0].Size -= crc32.Size
 	s.meta.Store(listed[0])
-	return s, nil
+	return s, removeReplaced(s.dir, newest.ID)
+}
+
+// removeReplaced finishes the work of a process that died just after naming a
+// snapshot. The library never deletes one whose meta.json has already gone.
+func removeReplaced(dir, newest string) error {
+	if err := raftlog.SyncDir(dir); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if _, named := parseSnapshotName(entry.Name()); named && entry.Name() != newest {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
+}
+
+func parseSnapshotName(name string) (raft.SnapshotMeta, bool) {
+	meta := raft.SnapshotMeta{ID: name}
+	_, err := fmt.Sscanf(name, "%d-%d-", &meta.Term, &meta.Index)
+	return meta, err == nil
 }
 
 // sweepSnapshots deletes unfinished snapshots and finds the newest by name.
@@ -79,13 +100,12 @@ func sweepSnapshots(dir string) (newest raft.SnapshotMeta, err error) {
 		return newest, err
 	}
 	for _, entry := range entries {
-		found := raft.SnapshotMeta{ID: entry.Name()}
+		found, named := parseSnapshotName(entry.Name())
 		if strings.HasSuffix(found.ID, tmpSuffix) {
 			if err := os.RemoveAll(filepath.Join(dir, found.ID)); err != nil {
 				return newest, err
 			}
-		} else if _, err := fmt.Sscanf(found.ID, "%d-%d-", &found.Term, &found.Index); err == nil &&
-			cmp.Or(cmp.Compare(found.Term, newest.Term), cmp.Compare(found.Index, newest.Index)) >= 0 {
+		} else if named && cmp.Or(cmp.Compare(found.Term, newest.Term), cmp.Compare(found.Index, newest.Index)) >= 0 {
 			newest = found
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/hashicorp/raft"
+
 	"github.com/dibs/dibs/internal/raftlog"
 )
 
@@ -172,4 +174,62 @@ func TestOfflineRefusals(t *testing.T) {
 	must(t, matches(Create(dir, Origin{}, iotest.ErrReader(io.ErrUnexpectedEOF)), io.ErrUnexpectedEOF))
 	_, err = Open(Config{Dir: dir}, new(journal))
 	must(t, mentions(err, "a restore was cut short"))
+}
+
+// lastWrite is a store whose disk goes away after one more write.
+type lastWrite struct {
+	raft.StableStore
+	spent bool
+}
+
+func (s *lastWrite) once(write func() error) error {
+	if s.spent {
+		return io.ErrClosedPipe
+	}
+	s.spent = true
+	return write()
+}
+
+func (s *lastWrite) Set(key, value []byte) error {
+	return s.once(func() error { return s.StableStore.Set(key, value) })
+}
+
+func (s *lastWrite) SetUint64(key []byte, value uint64) error {
+	return s.once(func() error { return s.StableStore.SetUint64(key, value) })
+}
+
+func TestHalfSavedVoteElectsNoStaleCandidate(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 2).start()
+	c[0].kill()
+	h := c[1]
+	ask := func(candidate string, term, lastTerm uint64) bool {
+		var vote raft.RequestVoteResponse
+		must(t, h.transport.RequestVote(h.id(), raftAddress(h.cfg.Address), &raft.RequestVoteRequest{
+			RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, Addr: []byte(candidate)},
+			Term:      term, LastLogTerm: lastTerm, LeadershipTransfer: true,
+		}, &vote))
+		return vote.Granted
+	}
+	must(t, expect(ask("earlier", 100, 99), "no vote for a candidate that is ahead"))
+	h.kill()
+
+	s, _, err := openStorage(h.cfg.Dir, "", nil, returnedToCaller)
+	must(t, err)
+	must(t, s.votes.SetUint64(termKey, 101))
+	votes := &guardedVotes{StableStore: &lastWrite{StableStore: s.votes}, health: &health{isolate: returnedToCaller, failed: make(chan struct{})}}
+	must(t, errors.Join(votes.SetUint64([]byte("LastVoteTerm"), 101), votes.Set([]byte("LastVoteCand"), []byte("later")), s.close()))
+
+	h.start()
+	must(t, expect(!ask("earlier", 101, 0), "a candidate with an empty log got the vote"))
+}
+
+func TestHalfDeletedSnapshotIsSwept(t *testing.T) {
+	t.Parallel()
+	h, lines := stoppedNode(t)
+	older := filepath.Join(h.cfg.Dir, snapshotsDir, "1-1-1")
+	must(t, errors.Join(os.Mkdir(older, 0o700), os.WriteFile(filepath.Join(older, "state.bin"), []byte("state"), 0o600)))
+	cluster{h}.start().agree(lines)
+	_, err := os.Stat(older)
+	must(t, matches(err, os.ErrNotExist))
 }
