@@ -88,7 +88,7 @@ func (n *Node) failIfMissed(name string) {
 func (n *Node) enroll(cluster string, founders []founder) error {
 	id := *n.identity.Load()
 	id.Cluster, id.Founders = cluster, founders
-	id.Admitted = slices.ContainsFunc(founders, func(f founder) bool { return f.ID == id.ID })
+	id.Admitted = id.isFounder()
 	err := n.store.enroll(id)
 	if err == nil {
 		n.identity.Store(&id)

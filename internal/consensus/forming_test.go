@@ -127,3 +127,21 @@ func TestWipedFirstNodeStopsWhenItsClusterCalls(t *testing.T) {
 	c[0].start()
 	c.ready().agree(lines)
 }
+
+func TestJoinedNodeOutlivesAStrangerAtItsJoinAddress(t *testing.T) {
+	t.Parallel()
+	c := cluster{newHost(t, "n1")}.start().join("n2").ready()
+	c[0].wipe()
+	c[0].cfg.Name = "stranger"
+	c[0].start()
+	c[1].eventuallySays("another cluster")
+	must(t, c[1].Err())
+}
+
+func TestLoneNodesDirectoryCannotJoin(t *testing.T) {
+	t.Parallel()
+	first, second := newHost(t, "n1").start(), newHost(t, "n2").start()
+	second.stop()
+	second.cfg.Join = []string{first.cfg.Address}
+	second.start().eventuallySays("not from its peers' cluster")
+}

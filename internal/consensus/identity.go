@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -50,6 +51,10 @@ type founder struct {
 func newIdentity(name string) identity {
 	name = cmp.Or(name, DefaultName)
 	return identity{Format: Format, Name: name, ID: raft.ServerID(name + "/" + randomID())}
+}
+
+func (id identity) isFounder() bool {
+	return slices.ContainsFunc(id.Founders, func(f founder) bool { return f.ID == id.ID })
 }
 
 func randomID() string { return strings.ToLower(rand.Text()[:16]) }

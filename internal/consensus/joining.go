@@ -92,10 +92,19 @@ func (n *Node) searchForLeader() (leader string, err error) {
 			foreign++
 		}
 	}
-	if leader == "" && foreign >= majority(len(n.cfg.Peers)+len(n.cfg.Join)) {
+	if leader == "" && foreign >= majority(len(n.cfg.Peers)+len(n.cfg.Join)) && !n.hasJoined() {
 		n.health.fail(fmt.Errorf("this node's data is not from its peers' cluster; start it with its own data directory or an empty one: %w", err))
 	}
 	return leader, err
+}
+
+// hasJoined reports whether the addresses to join may have done their job, and
+// since passed to strangers. They have not if the node is alone in a cluster
+// that it founded or was restored to.
+func (n *Node) hasJoined() bool {
+	id := n.identity.Load()
+	began := len(id.Founders) == 0 || id.isFounder()
+	return len(n.cfg.Join) > 0 && (!began || !n.soleVoter())
 }
 
 // askToJoin asks to be added, and, once caught up, to be made a voter.
