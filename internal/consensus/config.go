@@ -20,6 +20,14 @@ const (
 	DefaultTrailingBytes   = 16 << 20
 )
 
+// Values of Config.FoundingDelay within which a running former peer calls.
+const (
+	// LocalFoundingDelay suits a node with no secret, whose peers share its host.
+	LocalFoundingDelay = 3 * knockInterval
+	// NetworkFoundingDelay allows for calls that got lost while the host was down.
+	NetworkFoundingDelay = 2 * surveyInterval
+)
+
 const (
 	minElectionTimeout = 10 * time.Millisecond
 	maxMembers         = 32 // every member calls every other once a second
@@ -42,6 +50,7 @@ const (
 	operationTimeout = 10 * time.Second // of Remove and Transfer
 	retryInterval    = 50 * time.Millisecond
 	surveyInterval   = time.Second
+	knockInterval    = 10 * time.Millisecond
 )
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
@@ -68,6 +77,10 @@ type Config struct {
 	// cluster of one. A directory that is in a cluster stays in it.
 	Peers []Peer
 	Join  []string
+	// FoundingDelay is how long a new directory waits before it becomes a
+	// cluster of one. If a cluster calls for a member of its name meanwhile,
+	// the node has lost its disk, and joins that cluster instead.
+	FoundingDelay time.Duration
 
 	// Secret is shared by the members. Without one, only loopback is served.
 	Secret string
@@ -135,6 +148,9 @@ func (c Config) peerNames() []string {
 	}
 	return names
 }
+
+// alone reports whether the configuration names no other node.
+func (c Config) alone() bool { return len(c.Peers) <= 1 && len(c.Join) == 0 }
 
 // contacts lists the other nodes that the configuration names. Those to join
 // have no name.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 )
 
 // answer is the result of greeting a node.
@@ -36,7 +37,20 @@ func (n *Node) greetAll(peers []Peer) []answer {
 // if all the peers are new. Only the peer with the first name forms, so there
 // is one cluster id and one first configuration; the others learn both here.
 func (n *Node) findCluster() error {
-	answers := n.greetAll(n.cfg.contacts())
+	contacts := n.cfg.contacts()
+	if n.cfg.alone() {
+		for began := time.Now(); n.formerPeer.Load() == nil && time.Since(began) < n.cfg.FoundingDelay; {
+			if !n.pause(n.ctx, knockInterval) {
+				return ErrClosed
+			}
+		}
+		caller := n.formerPeer.Load()
+		if caller == nil {
+			return n.foundAlone()
+		}
+		contacts = []Peer{*caller}
+	}
+	answers := n.greetAll(contacts)
 	var found answer
 	for _, a := range answers {
 		if a.Cluster == "" {
@@ -63,7 +77,7 @@ func (n *Node) findCluster() error {
 		founders = append(founders, founder{ID: a.ID, Address: a.from.Address})
 	}
 	switch problem := errors.Join(problems...); {
-	case len(n.cfg.Peers) == 0:
+	case len(n.cfg.Peers) <= 1:
 		return fmt.Errorf("waiting for a cluster to join: %w", cmp.Or(problem, errors.New("no other node at the addresses given is in one")))
 	case problem != nil:
 		return fmt.Errorf("waiting for every peer before forming a cluster: %w", problem)
@@ -73,11 +87,19 @@ func (n *Node) findCluster() error {
 	return n.enroll(randomID(), founders)
 }
 
-// failIfMissed is told the name of a member that another cluster looks for at
-// this address. A node that began alone, let others join and lost its disk has
-// no peers to ask, so it begins alone again; only their calls can expose that.
-func (n *Node) failIfMissed(name string) {
-	if id := n.identity.Load(); name == id.Name && len(id.Founders) == 1 && n.soleVoter() {
+func (n *Node) foundAlone() error {
+	return n.enroll(randomID(), []founder{{ID: n.id(), Address: n.cfg.Address}})
+}
+
+// missedBy is told the name of a member that a cluster, not this node's, looks
+// for at this address. A node that began alone, let others join and lost its disk
+// has no peers to ask: only their calls tell it, in time to rejoin or too late.
+func (n *Node) missedBy(caller Peer, name string) {
+	switch id := n.identity.Load(); {
+	case name != id.Name:
+	case id.Cluster == "":
+		n.formerPeer.Store(&caller)
+	case len(id.Founders) == 1 && n.soleVoter():
 		n.health.fail(fmt.Errorf("this node began a cluster of its own, but %w has a member %s at its address; "+
 			"to take that place, empty the data directory and join that cluster", errOtherCluster, name))
 	}

@@ -1,8 +1,13 @@
 package consensus
 
 import (
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
+
+	"github.com/hashicorp/raft"
 )
 
 func (c cluster) sameCluster() {
@@ -126,6 +131,39 @@ func TestWipedFirstNodeStopsWhenItsClusterCalls(t *testing.T) {
 	c[0].cfg.Join = []string{c[1].cfg.Address}
 	c[0].start()
 	c.ready().agree(lines)
+}
+
+func TestWipedFirstNodeRejoinsWithItsOldFlags(t *testing.T) {
+	t.Parallel()
+	first := newHost(t, "n1")
+	first.cfg.FoundingDelay = LocalFoundingDelay
+	c := cluster{first}.start().join("n2").ready().join("n3").ready()
+	lines := c.write(3)
+	first.wipe()
+	first.cfg.FoundingDelay = time.Hour // only a call can end the wait
+	first.start()
+	c.ready().agree(lines)
+	c.sameCluster()
+}
+
+func TestPeersKnockForAFirstNodeThatIsAway(t *testing.T) {
+	t.Parallel()
+	c := cluster{newHost(t, "n1"), newHost(t, "n2")}
+	c[0].cfg.Secret, c[1].cfg.Secret, c[1].cfg.Join = "", "", []string{c[0].cfg.Address}
+	c.start()[0].kill()
+	var knocks atomic.Int64
+	var door http.Handler = http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.Header.Get(targetHeader) == "n1/away" {
+			knocks.Add(1)
+		}
+		panic(http.ErrAbortHandler)
+	})
+	c[0].handler.Store(&door)
+	eventually(t, func() error {
+		knocks.Store(0)
+		c[1].sampleMember(raft.Server{ID: "n1/away", Address: raftAddress(c[0].cfg.Address)})
+		return expect(knocks.Load() > 2, "%d calls in one survey", knocks.Load())
+	})
 }
 
 func TestJoinedNodeOutlivesAStrangerAtItsJoinAddress(t *testing.T) {

@@ -36,6 +36,7 @@ type Node struct {
 	catchUp    catchUp
 	survey     survey
 	problem    atomic.Pointer[error] // what keeps the node out of its cluster
+	formerPeer atomic.Pointer[Peer]  // the last to call for this node's name before it had a cluster
 
 	// calls is read-held while waiting on one of Raft's futures, since a
 	// shutdown can leave those unanswered.
@@ -97,8 +98,8 @@ func (n *Node) start(id identity) (err error) {
 	switch {
 	case id.Cluster != "":
 		err = n.run()
-	case len(n.cfg.Peers) <= 1 && len(n.cfg.Join) == 0:
-		err = n.enroll(randomID(), []founder{{ID: id.ID, Address: n.cfg.Address}})
+	case n.cfg.alone() && (n.cfg.FoundingDelay == 0 || n.cfg.Address == ""):
+		err = n.foundAlone()
 	}
 	if err != nil {
 		return err

@@ -36,6 +36,7 @@ func (n *Node) peerHeader(target raft.ServerID) http.Header {
 		"Authorization": {n.credential()},
 		SenderHeader:    {id.Name},
 		clusterHeader:   {id.Cluster},
+		addressHeader:   {n.cfg.Address},
 		targetHeader:    {string(target)},
 	}
 }

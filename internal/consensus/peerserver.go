@@ -19,7 +19,8 @@ const SenderHeader = "Dibs-Sender"
 
 const (
 	clusterHeader = "Dibs-Cluster"
-	targetHeader  = "Dibs-Target" // the member id that the caller means to reach
+	addressHeader = "Dibs-Address" // where the caller can be called back
+	targetHeader  = "Dibs-Target"  // the member id that the caller means to reach
 
 	helloPath    = "/peer/hello"
 	joinPath     = "/peer/join"
@@ -124,11 +125,13 @@ func (n *Node) authenticate(r *http.Request) error {
 func (n *Node) checkAddressee(r *http.Request, newcomers bool) error {
 	id, theirs, target := n.identity.Load(), r.Header.Get(clusterHeader), r.Header.Get(targetHeader)
 	unformed := theirs == "" || id.Cluster == ""
+	if theirs != "" && theirs != id.Cluster && n.ctx.Err() == nil {
+		n.missedBy(Peer{Address: r.Header.Get(addressHeader)}, nameOf(raft.ServerID(target)))
+	}
 	switch {
 	case n.ctx.Err() != nil:
 		return cmp.Or(n.Err(), ErrClosed)
 	case !unformed && theirs != id.Cluster:
-		n.failIfMissed(nameOf(raft.ServerID(target)))
 		return fmt.Errorf("node %s is in %w (%s) than its caller %.64q (%.64q)", id.Name, errOtherCluster, id.Cluster, r.Header.Get(SenderHeader), theirs)
 	case target != "" && target != string(id.ID):
 		return fmt.Errorf("%w: this is member %s, not %.100q", ErrRefused, id.ID, target)

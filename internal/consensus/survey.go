@@ -2,6 +2,7 @@ package consensus
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -75,9 +76,20 @@ func (n *Node) surveyMembers() {
 	}
 }
 
+// sampleMember keeps knocking until the next survey if the member may come back
+// with an empty directory, no peers to ask and only LocalFoundingDelay to spare.
 func (n *Node) sampleMember(server raft.Server) {
-	if g, err := n.greet(n.ctx, string(server.Address), server.ID); err == nil {
-		n.record(g)
+	knock := n.cfg.Secret == "" && len(n.identity.Load().Founders) <= 1
+	for began := time.Now(); ; {
+		g, err := n.greet(n.ctx, string(server.Address), server.ID)
+		if err == nil {
+			n.record(g)
+			return
+		}
+		_, answered := errors.AsType[*refusal](err)
+		if !knock || answered || time.Since(began) > surveyInterval || !n.pause(n.ctx, knockInterval) {
+			return
+		}
 	}
 }
 

@@ -104,6 +104,15 @@ func isWildcard(address string) bool {
 	return host == "" || err == nil && ip.IsUnspecified()
 }
 
+// foundingDelay is long only for a node whose secret says that it may have had
+// peers on other hosts. A lone node is otherwise expected to serve at once.
+func (c *Config) foundingDelay() time.Duration {
+	if c.ClusterSecret != "" {
+		return consensus.NetworkFoundingDelay
+	}
+	return consensus.LocalFoundingDelay
+}
+
 // secret is random for a lone node that has tokens but no secret, since
 // anyone who reached it could otherwise join it.
 func (c *Config) secret() string {

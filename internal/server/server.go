@@ -55,6 +55,7 @@ func Start(c Config) (*Server, error) {
 		Config: consensus.Config{
 			Name: c.ID, Dir: c.Dir, Address: advertised, Peers: c.Peers, Join: c.Join, Secret: c.secret(), TLS: c.TLS,
 			ElectionTimeout: c.ElectionTimeout, SnapshotBytes: c.SnapshotBytes, TrailingBytes: c.TrailingBytes, Logger: log,
+			FoundingDelay: c.foundingDelay(),
 		},
 		DefaultLease: c.DefaultLease, MaxLease: c.MaxLease, OnCommit: metrics.noteCommit,
 	})
