@@ -87,7 +87,7 @@ func TestFollowerHearsOfACommitWithNoFurtherEntry(t *testing.T) {
 
 func TestSnapshotsGetRarerAsTheStateGrows(t *testing.T) {
 	m := &machine{snapshots: memorySnapshots(returnedToCaller), snapshotBytes: 100}
-	for size, threshold := range map[int64]int64{0: 100, 250: 250, 10_000: 400} {
+	for size, threshold := range map[int64]int64{0: 100, 250: 250, 10_000: 300} {
 		m.snapshots.meta.Store(&raft.SnapshotMeta{Size: size})
 		for _, bytes := range []int64{threshold - 1, threshold} {
 			m.bytes.Store(bytes)
