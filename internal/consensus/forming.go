@@ -91,17 +91,16 @@ func (n *Node) foundAlone() error {
 	return n.enroll(randomID(), []founder{{ID: n.id(), Address: n.cfg.Address}})
 }
 
-// missedBy is told the name of a member that a cluster, not this node's, looks
-// for at this address. A node that began alone, let others join and lost its disk
-// has no peers to ask: only their calls tell it, in time to rejoin or too late.
-func (n *Node) missedBy(caller Peer, name string) {
+// missedBy is told of a caller that looks here for another member of this
+// node's name. A node that began alone, let others join and lost its disk has
+// no peers to ask: only their calls tell it, in time to rejoin or too late.
+func (n *Node) missedBy(caller Peer, cluster string) {
 	switch id := n.identity.Load(); {
-	case name != id.Name:
-	case id.Cluster == "":
+	case id.Cluster == "" || id.Cluster == cluster:
 		n.formerPeer.Store(&caller)
 	case len(id.Founders) == 1 && n.soleVoter():
 		n.health.fail(fmt.Errorf("this node began a cluster of its own, but %w has a member %s at its address; "+
-			"to take that place, empty the data directory and join that cluster", errOtherCluster, name))
+			"to take that place, empty the data directory and join that cluster", errOtherCluster, id.Name))
 	}
 }
 

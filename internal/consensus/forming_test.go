@@ -141,7 +141,12 @@ func TestWipedFirstNodeRejoinsWithItsOldFlags(t *testing.T) {
 	lines := c.write(3)
 	first.wipe()
 	first.cfg.FoundingDelay = time.Hour // only a call can end the wait
+	c[1].ignore(first)
+	c[2].ignore(first)
 	first.start()
+	eventually(t, func() error { return expect(first.formerPeer.Load() != nil, "nobody called") })
+	must(t, expect(first.Status().Cluster == "", "founded a cluster after it was called"))
+	c.heal()
 	c.ready().agree(lines)
 	c.sameCluster()
 }

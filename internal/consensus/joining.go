@@ -76,6 +76,9 @@ func (n *Node) advanceMembership() error {
 func (n *Node) searchForLeader() (leader string, err error) {
 	peers := n.cfg.contacts()
 	configured := len(peers)
+	if caller := n.formerPeer.Load(); caller != nil && n.cfg.alone() {
+		peers = append(peers, *caller)
+	}
 	for _, server := range n.servers() {
 		address := string(server.Address)
 		if server.ID != n.id() && !slices.ContainsFunc(peers, func(p Peer) bool { return p.Address == address }) {

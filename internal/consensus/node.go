@@ -36,7 +36,7 @@ type Node struct {
 	catchUp    catchUp
 	survey     survey
 	problem    atomic.Pointer[error] // what keeps the node out of its cluster
-	formerPeer atomic.Pointer[Peer]  // the last to call for this node's name before it had a cluster
+	formerPeer atomic.Pointer[Peer]  // the last to call for the member that this node was
 
 	// calls is read-held while waiting on one of Raft's futures, since a
 	// shutdown can leave those unanswered.

@@ -125,8 +125,8 @@ func (n *Node) authenticate(r *http.Request) error {
 func (n *Node) checkAddressee(r *http.Request, newcomers bool) error {
 	id, theirs, target := n.identity.Load(), r.Header.Get(clusterHeader), r.Header.Get(targetHeader)
 	unformed := theirs == "" || id.Cluster == ""
-	if theirs != "" && theirs != id.Cluster && n.ctx.Err() == nil {
-		n.missedBy(Peer{Address: r.Header.Get(addressHeader)}, nameOf(raft.ServerID(target)))
+	if target != string(id.ID) && nameOf(raft.ServerID(target)) == id.Name && n.ctx.Err() == nil {
+		n.missedBy(Peer{Address: r.Header.Get(addressHeader)}, theirs)
 	}
 	switch {
 	case n.ctx.Err() != nil:
