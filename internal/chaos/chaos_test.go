@@ -17,7 +17,7 @@ import (
 var (
 	seedCount  = flag.Int("seeds", seedsPerRound, "how many seeds to run")
 	firstSeed  = flag.Uint64("first-seed", 1, "the seed to begin with")
-	atOnce     = flag.Int("at-once", 4, "how many clusters run at a time")
+	atOnce     = flag.Int("at-once", 5, "how many clusters run at a time")
 	onlyFaults = flag.String("faults", "", "inject these faults, separated by commas, in place of each seed's own")
 	plantBugs  = flag.Bool("bugs", false, "run TestPlantedBugsAreCaught")
 )
@@ -108,8 +108,8 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 			binary := buildWith(t, b.patches...)
 			for seed := *firstSeed; seed < *firstSeed+tries; seed++ {
 				err := newRun(t, binary, seed, b.faults).execute(t.Context())
-				if errors.Is(err, b.breaks) {
-					t.Logf("caught by seed %d: %.700v", seed, err)
+				if slices.ContainsFunc(b.breaks, func(broken error) bool { return errors.Is(err, broken) }) {
+					t.Logf("caught by seed %d: %.1500v", seed, err)
 					return
 				}
 				t.Logf("seed %d did not show it: %.700v", seed, err)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/chaos/probe"
 )
 
@@ -24,6 +25,9 @@ var faults = []fault{
 	{"kill-follower", func(in *injection) error { return in.kill(in.follower) }},
 	{"kill-all", func(in *injection) error { return in.kill(in.nodes...) }},
 	{"pause-leader", pauseLeader},
+	{"wipe-leader", wipeLeader},
+	{"rolling-restart", rollingRestart},
+	{"transfer-leadership", transferLeadership},
 
 	{"partition", partition},
 	{"one-way-partition", oneWayPartition},
@@ -116,6 +120,38 @@ func (in *injection) kill(nodes ...*node) error {
 // pauseLeader wakes a leader that has been replaced and does not know it.
 func pauseLeader(in *injection) error {
 	return errors.Join(in.leader.Pause(), in.awaitWrites(outageWrites), in.leader.Resume())
+}
+
+// wipeLeader starts the node again at once, with its old flags and an empty disk.
+func wipeLeader(in *injection) error {
+	in.leader.Kill()
+	return errors.Join(in.leader.wipe(), in.leader.Start())
+}
+
+func rollingRestart(in *injection) error {
+	ctx, cancel := context.WithTimeout(in.ctx, 2*patience)
+	defer cancel()
+	for _, n := range in.nodes {
+		if err := errors.Join(n.Terminate(ctx), n.Start(), in.awaitHealth(ctx)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func transferLeadership(in *injection) error {
+	client := newHTTPClient(in.follower.Addr)
+	defer client.Close()
+	for _, to := range []*node{in.follower, in.leader} {
+		err := await(in.ctx, "the transfer to "+to.ID, func() error {
+			_, err := client.Do(in.ctx, &dibs.TransferRequest{ID: to.ID})
+			return err
+		})
+		if err = errors.Join(err, in.awaitWrites(outageWrites)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (in *injection) anyOffset() time.Duration {

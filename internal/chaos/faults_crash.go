@@ -2,7 +2,8 @@ package chaos
 
 import (
 	"errors"
-	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -55,32 +56,37 @@ func diskFull(in *injection) error {
 	return errors.Join(in.awaitWrites(outageWrites), in.loseCache(n), n.order(func(o *probe.Orders) { o.DiskFull = false }), n.Start())
 }
 
-// crashIn orders nodes to crash in a phase that has about that many disk
-// operations, and calls provoke. The first to crash may also lose power.
+// crashIn makes one of the nodes crash in a phase that has about that many disk
+// operations, and that provoke brings on. As a rule the node loses power too.
 func (in *injection) crashIn(phase probe.Phase, operations int, nodes []*node, provoke func() error) error {
-	step := in.dice.IntN(operations + 1)
-	in.note("step %d", step)
+	order := probe.Crash{Phase: phase, Step: in.dice.IntN(operations + 1), Ticket: filepath.Join(in.processes.Dir(), "ticket")}
+	in.note("%s step %d", phase, order.Step)
 	before := map[*node]int{}
 	for _, n := range nodes {
 		before[n] = n.probe.Count(probe.TraceCrash)
 	}
-	crashed := func(n *node) bool { return n.probe.Count(probe.TraceCrash) > before[n] }
-	if err := orderAll(nodes, func(o *probe.Orders) { o.CrashIn, o.CrashAt = phase, step }); err != nil {
+	err := errors.Join(
+		orderAll(in.nodes, func(o *probe.Orders) { o.Crash = probe.Crash{} }),
+		os.WriteFile(order.Ticket, nil, 0o600),
+		orderAll(nodes, func(o *probe.Orders) { o.Crash = order }),
+		provoke(),
+	)
+	if err != nil {
 		return err
 	}
-	if err := provoke(); err != nil {
+	var crashed int
+	err = awaitTrue(in.ctx, "the crash", func() bool {
+		crashed = slices.IndexFunc(nodes, func(n *node) bool { return n.probe.Count(probe.TraceCrash) > before[n] && !n.Running() })
+		return crashed >= 0
+	})
+	if err != nil {
 		return err
 	}
-	if err := awaitTrue(in.ctx, fmt.Sprintf("a crash in %s", phase), func() bool { return slices.ContainsFunc(nodes, crashed) }); err != nil {
-		return err
-	}
-	// The others might follow their orders before they read the new ones.
-	killAll(nodes...)
-	err := orderAll(nodes, func(o *probe.Orders) { o.CrashIn = "" })
 	if in.dice.IntN(4) > 0 {
-		err = errors.Join(err, in.loseCache(nodes[slices.IndexFunc(nodes, crashed)]))
+		err = in.loseCache(nodes[crashed])
 	}
-	return errors.Join(err, startAll(nodes...))
+	in.linger(0, 400*time.Millisecond) // sometimes long enough for another to lead
+	return errors.Join(err, nodes[crashed].Start())
 }
 
 func crashInCompaction(in *injection) error {
@@ -108,7 +114,8 @@ func crashInMembership(in *injection) error {
 	n := in.follower
 	others := slices.DeleteFunc(slices.Clone(in.nodes), func(other *node) bool { return other == n })
 	n.Kill()
-	return in.crashIn(probe.Membership, 2, others, func() error { return errors.Join(n.wipe(), n.Start()) })
+	phase := pick(in.dice, []probe.Phase{probe.Removal, probe.Addition, probe.Promotion})
+	return in.crashIn(phase, 2, others, func() error { return errors.Join(n.wipe(), n.Start()) })
 }
 
 func crashInJoining(in *injection) error {

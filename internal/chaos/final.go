@@ -56,7 +56,7 @@ func (in inspection) awaitExpiry(ctx context.Context) error {
 		return err
 	}
 	sleep(ctx, leaseLength)
-	err := await(ctx, "leases to end", func() error {
+	return await(ctx, "leases to end", func() error {
 		for _, client := range in.clients {
 			boards, err := client.Stale().ListBoards(ctx)
 			if err != nil {
@@ -70,7 +70,6 @@ func (in inspection) awaitExpiry(ctx context.Context) error {
 		}
 		return nil
 	})
-	return err
 }
 
 // readEverything adds to the history a read of each task through each node.

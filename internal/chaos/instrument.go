@@ -44,6 +44,8 @@ var diskPatches = []patch{
 var phasePatches = []patch{
 	{files: "internal/consensus/receive.go", find: `overruns := `, replace: "defer probe.Enter(probe.Install)(); $0"},
 	{files: "internal/consensus/compaction.go", find: `if err := r\.Snapshot\(\)`, replace: "defer probe.Enter(probe.Compaction)(); $0"},
-	{files: "internal/consensus/membership.go", find: `return r\.(AddNonvoter|AddVoter|RemoveServer)\(`, replace: "defer probe.Enter(probe.Membership)(); $0"},
+	{files: "internal/consensus/membership.go", find: `return r\.RemoveServer\(`, replace: "defer probe.Enter(probe.Removal)(); $0"},
+	{files: "internal/consensus/membership.go", find: `return r\.AddNonvoter\(`, replace: "defer probe.Enter(probe.Addition)(); $0"},
+	{files: "internal/consensus/membership.go", find: `return r\.AddVoter\(`, replace: "defer probe.Enter(probe.Promotion)(); $0"},
 	{files: "internal/consensus/forming.go", find: `err := n\.store\.enroll\(`, replace: "defer probe.Enter(probe.Joining)(); $0"},
 }

@@ -79,10 +79,11 @@ func RemoveAll(path string) error {
 // Enter marks the start of a phase, and returns the function that marks its end.
 func Enter(phase Phase) (leave func()) {
 	a := self()
+	a.readOrders() // the phase may not come again
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if orders := a.orders.Load(); orders.CrashIn == phase && !a.doomed {
-		a.doomed, a.stepsLeft = true, orders.CrashAt
+	if order := a.orders.Load().Crash; order.Phase == phase && os.Remove(order.Ticket) == nil {
+		a.doomed, a.stepsLeft = true, order.Step
 		return a.crash
 	}
 	return func() { a.trace(string(phase)) }

@@ -47,11 +47,17 @@ type Orders struct {
 	ClockOffset time.Duration // of the wall clock alone
 	SyncDelay   time.Duration
 	DiskFull    bool
+	Crash       Crash
+}
 
-	// The node dies in the phase CrashIn, before its disk operation number
-	// CrashAt, counted from zero, or at the phase's end if it has fewer.
-	CrashIn Phase
-	CrashAt int
+// Crash makes a node die in a phase: before the disk operation numbered Step,
+// counted from zero, or at the phase's end if it has fewer.
+type Crash struct {
+	Phase Phase
+	Step  int
+	// Ticket is a file that the node must be the first to delete. So one order
+	// to several nodes, or to one that restarts, makes one crash.
+	Ticket string
 }
 
 var nanoseconds = jsonv1.FormatDurationAsNano(true)
@@ -63,8 +69,12 @@ type Phase string
 const (
 	Install    Phase = "install"    // of the leader's snapshot
 	Compaction Phase = "compaction" // a snapshot, and the trimming of the log
-	Membership Phase = "membership" // the leader adds, promotes or removes a member
 	Joining    Phase = "joining"    // a new node enters a cluster
+
+	// The leader's three steps in replacing a member.
+	Removal   Phase = "removal"
+	Addition  Phase = "addition"
+	Promotion Phase = "promotion"
 )
 
 // Lines of the trace.
@@ -131,6 +141,8 @@ var self = sync.OnceValue(func() *agent {
 })
 
 func (a *agent) readOrders() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	data, err := os.ReadFile(a.dir.path(ordersFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return
