@@ -134,8 +134,8 @@ func (g *beadGraph) block(from, to *bead, edge dibs.Edge) {
 }
 
 // mayImply counts work that the file does not spell out, and reports whether to go on.
-func (g *beadGraph) mayImply(on *bead) bool {
-	if g.implied++; g.implied > maxImpliedEdges && g.err == nil {
+func (g *beadGraph) mayImply(on *bead, edges int) bool {
+	if g.implied += edges; g.implied > maxImpliedEdges && g.err == nil {
 		g.err = faultAt(on.place, "blocked parents and waits-for edges imply more than %d edges, which is the limit", maxImpliedEdges)
 	}
 	return g.err == nil
@@ -149,6 +149,9 @@ func because(key string, b *bead) dibs.JSON {
 
 func (g *beadGraph) waitForChildren(w beadWait) {
 	children := w.spawner.children
+	if !g.mayImply(w.waiter, len(children)) {
+		return
+	}
 	if gate, _ := w.edge.Metadata.GetString("gate"); gate == "any-children" {
 		if slices.ContainsFunc(children, func(child *bead) bool { return child.Status == "closed" }) {
 			return
@@ -159,7 +162,7 @@ func (g *beadGraph) waitForChildren(w beadWait) {
 	}
 	w.edge.Metadata = because("beads_waits_for", w.spawner)
 	for _, child := range children {
-		if g.mayImply(w.waiter) && child != w.waiter && child.unfinished() {
+		if child != w.waiter && child.unfinished() {
 			g.block(child, w.waiter, w.edge)
 		}
 	}
@@ -169,16 +172,19 @@ func (g *beadGraph) waitForChildren(w beadWait) {
 // every parent that they have. One of them that blocks top itself could never
 // become ready in beads; no edge can say that, so it is parked.
 func (g *beadGraph) passBlockersDown(top *bead) {
-	if !top.unfinished() || len(top.blockers) == 0 {
+	if !top.unfinished() || len(top.blockers) == 0 || g.err != nil {
 		return
 	}
 	below, seen := []*bead{top}, map[*bead]bool{top: true}
 	for i := 0; i < len(below); i++ {
 		for _, child := range below[i].children {
-			if g.mayImply(top) && child.unfinished() && !seen[child] {
+			if g.mayImply(top, 1) && child.unfinished() && !seen[child] {
 				below, seen[child] = append(below, child), true
 			}
 		}
+	}
+	if !g.mayImply(top, (len(below)-1)*len(top.blockers)) {
+		return
 	}
 	isBlocker := map[*bead]bool{}
 	for _, blocker := range top.blockers {
@@ -190,9 +196,6 @@ func (g *beadGraph) passBlockersDown(top *bead) {
 	edge := dibs.Edge{Metadata: because("beads_inherited_from", top), CreatedBy: "beads"}
 	for _, b := range below[1:] {
 		for _, blocker := range top.blockers {
-			if !g.mayImply(top) {
-				return
-			}
 			// Two parked blockers would otherwise block each other.
 			if !seen[blocker] || !isBlocker[b] {
 				g.add(blocker, dibs.EdgeBlocks, b, edge)
