@@ -37,6 +37,10 @@ func HTTP(set Toolset) http.Handler {
 			httpkit.WriteEncoded(w, http.StatusOK, s.encodeResult(m, result))
 		case m.Method == mcp.MethodSubscriptionsListen && m.isRequest():
 			httpkit.WriteEncoded(w, http.StatusNotFound, nothingToListenTo(m))
+		case m.Method == mcp.MethodNotificationCancelled && !m.isRequest():
+			// With no session it names no call. The library refuses one that lacks
+			// _meta, as the Go SDK's do, and that client then closes for good.
+			w.WriteHeader(http.StatusAccepted)
 		default:
 			r = r.WithContext(forLibrary(r.Context()))
 			r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
