@@ -1,7 +1,7 @@
 // The board view: a column for each state, showing its first page of tasks.
 
 import { read } from "./api.js";
-import { heldFor, timeLeft } from "./clock.js";
+import { expires, heldFor, timeLeft } from "./clock.js";
 import { h } from "./dom.js";
 import { createTask } from "./editor.js";
 import { agentName, button, capitalize, clip, emptyState, number, shortId, titleOf } from "./parts.js";
@@ -85,7 +85,7 @@ function card(task, index) {
 function holderLine(claim) {
   return h("span.holder",
     h("span", agentName(claim.agent), claim.aspect !== "work" && [" ", h("bdi.muted", claim.aspect)]),
-    h("span.muted", heldFor(claim), claim.expires_at && [" · ", timeLeft(claim), " left"]));
+    h("span.muted", heldFor(claim), expires(claim) && [" · ", timeLeft(claim), " left"]));
 }
 
 function welcome() {

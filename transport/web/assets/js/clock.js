@@ -53,7 +53,10 @@ export const ago = (stamp) => ticking("ago", Date.parse(stamp));
 /** A fence is the board time of its grant, in microseconds. */
 export const heldFor = (lease) => ticking("since", lease.fence / 1000);
 
-export const timeLeft = (lease) => (lease.expires_at ? ticking("until", Date.parse(lease.expires_at)) : "no limit");
+/** A claim with no expiry runs to the year 9999. */
+export const expires = (lease) => Boolean(lease.expires_at) && !lease.expires_at.startsWith("9999-");
+
+export const timeLeft = (lease) => (expires(lease) ? ticking("until", Date.parse(lease.expires_at)) : "no limit");
 
 setInterval(() => {
   for (const time of document.querySelectorAll("time[data-spelling]")) {
