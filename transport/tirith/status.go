@@ -53,6 +53,7 @@ type workload struct {
 
 func (in *statusCall) answer(_ string, reply *dibs.TurnReply) result {
 	view := reply.Survey.Overview
+	view.Now = max(view.Now, dibs.TimeOf(time.Now())) // board time stands still between writes
 	r := &statusResult{
 		outcome: ok(""), Version: version.String(), StartedAt: full.time(view.BornAt), Now: full.time(view.Now),
 		UptimeSecs: int64(view.Now.Std().Sub(view.BornAt.Std()) / time.Second), Seq: view.LastEvent,
