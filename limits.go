@@ -16,8 +16,9 @@ const (
 	MaxTags          = 256
 	MaxPaths         = 256
 	MaxPathBytes     = 1 << 10
-	MaxDependencies  = 10_000 // named in one request for one task
-	MaxBatchTasks    = 50_000 // in one plan or one import request
+	MaxDependencies  = 10_000  // named in one request for one task
+	MaxBatchTasks    = 50_000  // in one plan or one import request
+	MaxRequestItems  = 1 << 19 // in all the lists of one plan, or of any request on the stream
 	MaxPageTasks     = 10_000
 	MaxEventPage     = 4096
 	MaxPriority      = 1<<31 - 1 // and its negative

@@ -128,6 +128,8 @@ func (r *TurnRequest) check(c *checker) {
 		c.name("escalator", p.Escalator)
 	}
 	if r.Survey != nil {
+		// An unknown card would refuse the turn after its action had happened.
+		c.invalidIf(actions > 0 && r.Survey.Card != "", "survey", "takes no card after an action")
 		r.Survey.check(c)
 	}
 }

@@ -86,6 +86,11 @@ type PlanTask struct {
 func (r *PlanRequest) check(c *checker) {
 	c.invalidIf(len(r.Tasks) == 0, "tasks", "is required")
 	c.atMost("tasks", len(r.Tasks), MaxBatchTasks, "items")
+	items := len(r.Tasks)
+	for i := range r.Tasks {
+		items += len(r.Tasks[i].DependsOn) + len(r.Tasks[i].Tags) + len(r.Tasks[i].Paths)
+	}
+	c.atMost("tasks", items, MaxRequestItems, "tasks, dependencies, tags and paths in all")
 	refs, keys := map[string]bool{}, map[string]bool{}
 	c.each("tasks", len(r.Tasks), func(i int) {
 		t := &r.Tasks[i]

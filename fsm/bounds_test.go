@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/dibs/dibs"
@@ -102,5 +103,45 @@ func TestRepliesShareNoMemoryWithTheBoard(t *testing.T) {
 	got := must[dibs.GetReply](d, "", &dibs.GetRequest{TaskID: task.ID}).Task
 	if title := must[dibs.EventsReply](d, "", &dibs.ListEventsRequest{}).Events[0].Detail.Title; got.Tags[0] != "kept" || got.Paths[0] != "kept" || title != "T" {
 		t.Errorf("the caller changed the board: %+v, %q", got, title)
+	}
+}
+
+// A refusal drops the board that its command began, and must leave none of that board's deadlines behind.
+func TestATurnIsNotRefusedAfterItsAction(t *testing.T) {
+	d := newDriver(t)
+	c, refusal := d.command(dibs.Scope{Agent: "a", Rules: dibs.ByName}, &dibs.TurnRequest{
+		Lock: &dibs.LockByName{Paths: []string{"src"}}, Survey: &dibs.SurveyRequest{Card: "abc"},
+	})
+	if refusal == nil {
+		_, refusal = d.apply(c).Results[0].Open()
+	}
+	if replica := restored(t, snapshotBytes(t, d.Snapshot())); refusal == nil || d.NextDeadline() != replica.NextDeadline() {
+		t.Errorf("after %v, the next deadline is %d here and %d on a restored replica", refusal, d.NextDeadline(), replica.NextDeadline())
+	}
+}
+
+func TestAPlanHasBoundedEdges(t *testing.T) {
+	task := dibs.CreateRequest{Title: "T", DependsOn: slices.Repeat([]string{"first"}, dibs.MaxDependencies)}
+	plan := &dibs.PlanRequest{Tasks: []dibs.PlanTask{{Ref: "first", CreateRequest: dibs.CreateRequest{Title: "T"}}}}
+	for i := range dibs.MaxRequestItems/dibs.MaxDependencies + 1 {
+		plan.Tasks = append(plan.Tasks, dibs.PlanTask{Ref: keyed(i), CreateRequest: task})
+	}
+	if _, err := dibs.NewCall(dibs.Scope{}, plan); err == nil || err.Code != dibs.ErrTooLarge {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestLockedPathsCountTowardsAPageOfEvents(t *testing.T) {
+	d := newDriver(t)
+	const locks = 2 * eventPageBytes / (dibs.MaxPaths * dibs.MaxPathBytes)
+	for lock := range locks {
+		req := new(dibs.LockRequest)
+		for i := range dibs.MaxPaths {
+			req.Paths = append(req.Paths, fmt.Sprintf("%0*d", dibs.MaxPathBytes, lock*dibs.MaxPaths+i))
+		}
+		must[dibs.LockReply](d, "a", req)
+	}
+	if got := len(must[dibs.EventsReply](d, "", &dibs.ListEventsRequest{}).Events); got != locks/2+1 {
+		t.Errorf("a page has %d of %d events", got, locks)
 	}
 }

@@ -91,6 +91,9 @@ func eventPage(parts [][]dibs.Event) *dibs.EventsReply {
 			if d := event.Detail; d != nil {
 				event.Detail = copyOf(d)
 				bytes += len(d.Title) + len(d.Annotation) + len(*cmp.Or(d.Outcome, d.Reason, d.PriorOutcome, new("")))
+				for _, path := range d.Paths {
+					bytes += len(path)
+				}
 			}
 			if reply.Events = append(reply.Events, event); bytes > eventPageBytes {
 				return reply

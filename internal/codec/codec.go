@@ -16,11 +16,13 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+
+	"github.com/dibs/dibs"
 )
 
 // An item of one byte can decode into a struct of hundreds, so a request's
 // size alone does not bound its cost.
-const maxRequestItems = 1 << 19
+const maxRequestItems = dibs.MaxRequestItems
 
 // ErrTooManyItems means that a request's lists are together too long.
 var ErrTooManyItems = fmt.Errorf("its lists have more than %d items in all", maxRequestItems)
