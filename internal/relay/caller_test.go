@@ -117,6 +117,35 @@ func TestRetriesStopBeforeTheClusterForgets(t *testing.T) {
 	})
 }
 
+// The first attempt may have been granted at once, however long it was willing to wait.
+func TestALongWaitIsNotRepeatedAfterTheClusterForgets(t *testing.T) {
+	for _, queued := range []time.Duration{time.Second, 2 * dibs.RetryWindow} {
+		synctest.Test(t, func(t *testing.T) {
+			c, s := start(t, false, held, untaken)
+			time.AfterFunc(queued, func() {
+				s.mu.Lock()
+				defer s.mu.Unlock()
+				s.inFlight[0].Finish(doubtful)
+			})
+			ctx, cancel := context.WithTimeout(t.Context(), 2*dibs.MaxWait)
+			defer cancel()
+			began := time.Now()
+			err := do(ctx, c, &dibs.PullRequest{WaitSecs: 3600})
+			if outage := time.Since(began) - queued; !errors.Is(err, dibs.ErrOutcomeUnknown) || (outage-retryLimit).Abs() > time.Second {
+				t.Fatalf("%v after the reply was lost: %v", outage, err)
+			}
+		})
+	}
+}
+
+func TestDialectCallsAreCounted(t *testing.T) {
+	var tally Tally
+	turn := dibs.OpOf(new(dibs.TurnRequest))
+	if tally.Add(turn, nil); tally.Counts()[Ending{Op: turn.Name}] != 1 {
+		t.Fatalf("got %v", tally.Counts())
+	}
+}
+
 func TestAWaitGoesOnWhileThereIsALeader(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, s := start(t, false, doubtful)

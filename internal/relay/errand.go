@@ -17,6 +17,9 @@ const (
 	// retryLimit keeps every attempt well inside the time for which the
 	// cluster remembers the earlier ones.
 	retryLimit = dibs.RetryWindow / 2
+	// queuedAfter is longer than a stream lasts in silence. So a waiting attempt
+	// that lasted so long was in its queue, with nothing granted, until near its end.
+	queuedAfter = time.Minute
 
 	maxPooledBody = 64 << 10
 )
@@ -82,6 +85,7 @@ func (e *errand) freeSlot() {
 // persist makes attempts until one ends the call, or else returns what stood in the way.
 func (e *errand) persist(ctx context.Context) *dibs.Error {
 	var obstacle *dibs.Error
+	var resumed, lastQueued time.Duration // since e.began
 	for {
 		if err := e.interruption(ctx, obstacle); err != nil {
 			return err
@@ -108,9 +112,12 @@ func (e *errand) persist(ctx context.Context) *dibs.Error {
 		if e.outOfPatience(ctx) {
 			return obstacle
 		}
+		if ended := time.Since(e.began); ended-resumed > queuedAfter {
+			lastQueued = min(ended, e.Call.Wait)
+		}
 		e.rest(ctx, era)
 		spent := time.Since(e.began)
-		if spent > e.Call.Wait+retryLimit {
+		if resumed = spent; spent > lastQueued+retryLimit {
 			return errTooLate
 		}
 		if e.Call.Wait > 0 {

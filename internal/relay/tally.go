@@ -2,6 +2,7 @@ package relay
 
 import (
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -39,7 +40,7 @@ func (t *Tally) Add(op *dibs.Op, err *dibs.Error) {
 // Counts returns those that are not zero.
 func (t *Tally) Counts() map[Ending]uint64 {
 	counts := map[Ending]uint64{}
-	for _, op := range dibs.Ops {
+	for _, op := range slices.Concat(dibs.Ops, dibs.UnlistedOps) {
 		if n := t.succeeded[op.Code].Load(); n > 0 {
 			counts[Ending{Op: op.Name}] = n
 		}
