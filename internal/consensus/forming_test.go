@@ -1,6 +1,7 @@
 package consensus
 
 import (
+	"net"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -169,6 +170,15 @@ func TestPeersKnockForAFirstNodeThatIsAway(t *testing.T) {
 		c[1].sampleMember(raft.Server{ID: "n1/away", Address: raftAddress(c[0].cfg.Address)})
 		return expect(knocks.Load() > 2, "%d calls in one survey", knocks.Load())
 	})
+}
+
+func TestLostConnectionBringsOnASurvey(t *testing.T) {
+	n := &Node{survey: survey{due: make(chan struct{}, 1)}}
+	conn, _ := net.Pipe()
+	stream, err := newStreamLayer(n).track(conn, true)
+	must(t, err)
+	must(t, stream.Close())
+	must(t, expect(len(n.survey.due) == 1, "no survey is due"))
 }
 
 func TestJoinedNodeOutlivesAStrangerAtItsJoinAddress(t *testing.T) {

@@ -146,6 +146,7 @@ func (s *stream) Write(p []byte) (int, error) {
 
 func (s *stream) Close() error {
 	err := s.Conn.Close()
+	signal(s.layer.node.survey.due) // the peer may have died, and be back in an instant
 	s.layer.mu.Lock()
 	defer s.layer.mu.Unlock()
 	delete(s.layer.conns, s)
