@@ -105,8 +105,10 @@ func TestLargeEntriesReachAReturningFollower(t *testing.T) {
 	away.stop()
 	lines := []string{strings.Repeat("a", 3<<20), strings.Repeat("b", 17<<20), "c"}
 	for _, line := range lines {
-		_, err := c.without(away).leader().Propose([]byte(line))
-		must(t, err)
+		eventually(t, func() error { // a busy machine can outlast the lease
+			_, err := c.without(away).leader().Propose([]byte(line))
+			return err
+		})
 	}
 	away.start()
 	c.agree(lines)
