@@ -3,6 +3,7 @@ package consensus
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -98,20 +99,31 @@ func TestCloseHandsLeadershipOver(t *testing.T) {
 	must(t, expect(slices.ContainsFunc(c.without(old), func(h *host) bool { return h.Status().Role == Leader }), "nobody leads as Close returns"))
 }
 
+// Under the race detector these copies can stall the whole process for seconds,
+// so the test runs by itself, in a cluster that holds no election.
 func TestLargeEntriesReachAReturningFollower(t *testing.T) {
-	t.Parallel()
-	c := newCluster(t, 3, patient, func(cfg *Config) { cfg.SnapshotBytes = 1 << 30 }).start()
-	away := c.follower()
+	c := cluster{newHost(t, "n1"), newHost(t, "n2"), newHost(t, "n3")}
+	leader, away := c[0], c[2]
+	for _, h := range c {
+		h.cfg.ElectionTimeout, h.cfg.SnapshotBytes = 15*time.Second, 1<<30
+		if h != leader {
+			h.cfg.Join = []string{leader.cfg.Address}
+		}
+	}
+	c.start()
 	away.stop()
-	lines := []string{strings.Repeat("a", 3<<20), strings.Repeat("b", 17<<20), "c"}
+	largest := 17 << 20
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		largest = maxAppendBytes + 1 // Raft's decoder takes time by the square of the size
+	}
+	lines := []string{strings.Repeat("a", 3<<20), strings.Repeat("b", largest), "c"}
 	for _, line := range lines {
-		eventually(t, func() error { // a busy machine can outlast the lease
-			_, err := c.without(away).leader().Propose([]byte(line))
-			return err
-		})
+		_, err := leader.Propose([]byte(line))
+		must(t, err)
 	}
 	away.start()
 	c.agree(lines)
+	leader.disconnect()
 }
 
 func TestBadConfigIsRefused(t *testing.T) {
