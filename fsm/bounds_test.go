@@ -3,6 +3,7 @@ package fsm
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/dibs/dibs"
@@ -143,5 +144,24 @@ func TestLockedPathsCountTowardsAPageOfEvents(t *testing.T) {
 	}
 	if got := len(must[dibs.EventsReply](d, "", &dibs.ListEventsRequest{}).Events); got != locks/2+1 {
 		t.Errorf("a page has %d of %d events", got, locks)
+	}
+}
+
+func TestAnUpdateIndexesOnlyTheMetadataThatItChanges(t *testing.T) {
+	d := newDriver(t)
+	const items = 10_000
+	list := dibs.JSON(`{"n":0,"list":[` + strings.Repeat("7,", items) + `7]}`)
+	id := must[dibs.CreateReply](d, "a", &dibs.CreateRequest{Title: "T", Metadata: list}).Task.ID
+	n := 0
+	if allocations := testing.AllocsPerRun(3, func() {
+		n++
+		must[dibs.TaskReply](d, "a", &dibs.UpdateRequest{TaskID: id, Metadata: dibs.JSON(fmt.Sprintf(`{"n":%d}`, n))})
+	}); allocations > items/10 {
+		t.Errorf("an update took %v allocations", allocations)
+	}
+	for match, want := range map[dibs.JSON]int{`{"list":7,"n":4}`: 1, `{"n":3}`: 0} {
+		if got := must[dibs.ListReply](d, "", &dibs.ListRequest{MetadataMatch: match}).Total; got != want {
+			t.Errorf("%s matches %d tasks", match, got)
+		}
 	}
 }

@@ -81,7 +81,8 @@ func (f *filters) reindex(seq uint32, before, next *actor.Record) {
 		f.tags.replace(seq, before.Tags, next.Tags)
 	}
 	if before.Metadata != next.Metadata {
-		f.metadata.replace(seq, metadataTerms(before.Metadata), metadataTerms(next.Metadata))
+		gone, come := changedTerms(before.Metadata, next.Metadata)
+		f.metadata.replace(seq, gone, come)
 	}
 	if was != is || before.Priority != next.Priority {
 		if p, _ := f.priorities.Get(before.Priority); was && p.remove(seq) {

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"crypto/sha256"
+	"maps"
 	"math/big"
 	"strconv"
 	"strings"
@@ -16,15 +17,39 @@ import (
 // each item of its list. Equal values give equal terms, however they are spelled.
 func metadataTerms(metadata dibs.JSON) (terms []string) {
 	for key, value := range metadata.Members() {
-		if value[0] != '[' {
-			terms = appendTerm(terms, key, value)
-			continue
+		terms = appendMember(terms, key, value)
+	}
+	return terms
+}
+
+// changedTerms leaves out the keys whose values stay, so that a small update
+// does not index a long list again.
+func changedTerms(before, next dibs.JSON) (gone, come []string) {
+	if before == "" {
+		return nil, metadataTerms(next)
+	}
+	old := maps.Collect(before.Members())
+	for key, value := range next.Members() {
+		if old[key] == value {
+			delete(old, key)
+		} else {
+			come = appendMember(come, key, value)
 		}
-		var items []jsontext.Value
-		_ = json.Unmarshal([]byte(value), &items) // it was checked on the way in
-		for _, item := range items {
-			terms = appendTerm(terms, key, string(item))
-		}
+	}
+	for key, value := range old {
+		gone = appendMember(gone, key, value)
+	}
+	return gone, come
+}
+
+func appendMember(terms []string, key, value string) []string {
+	if value[0] != '[' {
+		return appendTerm(terms, key, value)
+	}
+	var items []jsontext.Value
+	_ = json.Unmarshal([]byte(value), &items) // it was checked on the way in
+	for _, item := range items {
+		terms = appendTerm(terms, key, string(item))
 	}
 	return terms
 }
