@@ -26,13 +26,20 @@ func (b *board) ends(fromRef, toRef string, rules dibs.Rules) (from, to *task, e
 
 // checkEdge says why a new edge cannot be added.
 func (b *board) checkEdge(from *task, r relation, to *task) *dibs.Error {
+	if err := checkEnds(from, r, to); err != nil {
+		return err
+	}
+	return b.cycleThrough([]*task{from}, r, to)
+}
+
+func checkEnds(from *task, r relation, to *task) *dibs.Error {
 	if r == waitsOnGate && from.Type != dibs.TypeGate {
 		return &dibs.Error{Code: dibs.ErrNotAGate, TaskID: from.ID, Message: "a waits_on_gate edge must start at a gate; use blocks for other tasks"}
 	}
 	if r == parentChild && to.parent != nil {
 		return &dibs.Error{Code: dibs.ErrParentExists, TaskID: to.ID, Message: "the task is a child of " + to.parent.ID + " already"}
 	}
-	return b.cycleThrough([]*task{from}, r, to)
+	return nil
 }
 
 func (j *job) link(req *dibs.LinkRequest) Result {
