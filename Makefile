@@ -44,6 +44,9 @@ lint: ## Run gofmt, go vet and golangci-lint on both modules
 bench: build ## Measure claim contention on a three-node cluster
 	$(BIN) bench
 
+bench-peers: build ## Compare dibs with etcd, NATS and Valkey on the same workloads
+	cd bench/peers && $(GO) run . ../../bin/dibs
+
 SEED     ?= 1
 SEEDS    ?= 200
 PARALLEL ?= 5
