@@ -179,7 +179,7 @@ func Test06ExpiryRacesTheFinish(t *testing.T) {
 				_, err = holder.Renew(s.ctx, dibs.RenewRequest{TaskID: key(i), Token: claimed.Claim.Token, TTLSecs: 3600})
 			}
 			if rivalErr := rivalry()[0].err; (err == nil) == (rivalErr == nil) || err != nil && !errors.Is(err, dibs.ErrClaimLost) {
-				return false, fmt.Errorf("%s: the holder got %v, and the rival %v", key(i), err, rivalErr)
+				return false, fmt.Errorf("%s: the holder got %w, and the rival %w", key(i), err, rivalErr)
 			}
 			return err == nil, nil
 		})())

@@ -89,7 +89,7 @@ func TestAWatcherThatNeverReadsHoldsNobodyUp(t *testing.T) {
 		must(p.lead.Complete(p.ctx, dibs.CompleteRequest{TaskID: key(i), Outcome: strings.Repeat("x", dibs.MaxTextBytes)}))(t)
 	}
 	leader := must(p.Leader(p.ctx))(t)
-	deaf := must(plainHTTP.Do(must(http.NewRequestWithContext(p.ctx, "GET", leader.URL()+"/v1/events?after=0", nil))(t)))(t) //nolint:bodyclose // must hides it
+	deaf := must(plainHTTP.Do(must(http.NewRequestWithContext(p.ctx, http.MethodGet, leader.URL()+"/v1/events?after=0", nil))(t)))(t) //nolint:bodyclose // must hides it
 	defer deaf.Body.Close()
 	if deaf.StatusCode != http.StatusOK {
 		t.Fatal(deaf.Status)

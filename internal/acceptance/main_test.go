@@ -133,13 +133,13 @@ func must[T any](value T, err error) func(testing.TB) T {
 }
 
 // refused is must for a call that has to fail with a certain code.
-func refused[T any](_ T, err error) func(testing.TB, dibs.Code) *dibs.Error {
-	return func(tb testing.TB, code dibs.Code) *dibs.Error {
+func refused[T any](_ T, err error) func(testing.TB, dibs.Code) dibs.Error {
+	return func(tb testing.TB, code dibs.Code) dibs.Error {
 		tb.Helper()
 		if !errors.Is(err, code) {
 			tb.Fatalf("got %v in place of %s", err, code)
 		}
-		return dibs.AsError(err)
+		return *dibs.AsError(err)
 	}
 }
 
