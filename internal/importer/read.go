@@ -129,10 +129,16 @@ func lines(text []byte) iter.Seq2[string, []byte] {
 }
 
 func decodeLine(place string, row []byte, v any, options ...json.Options) error {
-	if row[0] != '{' {
+	switch err := json.Unmarshal(row, v, options...); {
+	case row[0] == '[':
+		return faultAt(place, "a JSON list begins here, but the file must have one object on each line; jq -c '.[]' converts it")
+	case row[0] != '{':
 		return faultAt(place, "%.40q is not a JSON object; the file must have one on each line", row)
-	}
-	if err := json.Unmarshal(row, v, options...); err != nil {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return faultAt(place, "the object does not end on this line, so the file was cut short or indented; jq -c . undoes indenting")
+	case err != nil && bytes.Contains(row, []byte("}\r{")):
+		return faultAt(place, "the lines end in a bare CR; save the file with LF or CRLF")
+	case err != nil:
 		return faultAt(place, "%s", explain(err))
 	}
 	return nil
@@ -142,7 +148,9 @@ func decodeLine(place string, row []byte, v any, options ...json.Options) error 
 func explain(err error) string {
 	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
 		field := fmt.Sprintf("the field %.80q", string(wrong.JSONPointer)[min(1, len(wrong.JSONPointer)):])
-		if wrong.Err != nil {
+		if errors.Is(wrong.Err, json.ErrUnknownName) {
+			return field + " is not known in this format"
+		} else if wrong.Err != nil {
 			return fmt.Sprintf("%s is not valid: %v", field, wrong.Err)
 		}
 		return fmt.Sprintf("%s may not be a JSON %v", field, kindName(wrong.JSONKind))

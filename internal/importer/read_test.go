@@ -42,12 +42,14 @@ func TestABadLineIsNamed(t *testing.T) {
 	const row, header, task = `{"id":"a","title":"t"}` + "\n\n", `{"dibs_export":1}` + "\n", `{"task":{"key":"k"}}` + "\n"
 	const plan = "{\"tasks\": [\n{\"ref\":\"a\",\"title\":\"t\"},\n"
 	for text, want := range map[string]string{
-		" \n":                                      "the file is empty",
-		zipped(row)[:20]:                           "cannot be read",
-		zipped(sqliteMagic):                        "this is a database",
-		"[" + row:                                  "line 1: ",
+		" \n":               "the file is empty",
+		zipped(row)[:20]:    "cannot be read",
+		zipped(sqliteMagic): "this is a database",
+		"[" + row:           "line 1: a JSON list begins here",
+		strings.ReplaceAll(row+row, "\n\n", "\r"):  "line 1: the lines end in a bare CR",
+		"{\n\"title\": \"t\"\n}":                   "line 1: the object does not end on this line",
 		row + "<<<<<<< HEAD":                       `line 3: "<<<<<<< HEAD" is not a JSON object`,
-		row + `{"id":"b","title":"t"`:              "line 3: this is not valid JSON",
+		row + `{"id":"b","title":"t"`:              "line 3: the object does not end on this line",
 		row + "{\"title\":\"caf\xe9\"}":            "line 3: this is not valid JSON: invalid UTF-8",
 		row + `{"id":"b"}`:                         "line 3: a beads row needs a title",
 		row + `{"title":"t","priority":"high"}`:    `line 3: the field "priority" is not valid`,
@@ -64,7 +66,7 @@ func TestABadLineIsNamed(t *testing.T) {
 		plan + `{"ref":"b","key":"a","title":"t"}]}`:           `line 3: "a" names the task of line 2 too`,
 		plan + `{"ref":"b","title":"t","deps":["a"]}]}`:        "line 3: in tasks[1], deps is not an argument",
 		plan + `{"ref":"b","title":"t"},` + "\n]}":             "line 3: this is not valid JSON",
-		plan + `{"ref":"b","title":"t"}],` + "\n\"colour\":1}": `line 4: the field "colour"`,
+		plan + `{"ref":"b","title":"t"}],` + "\n\"colour\":1}": `line 4: the field "colour" is not known`,
 		plan + `{"ref":`:                                       "line 3: this is not valid JSON",
 
 		task:                                  "line 1: an export begins",
