@@ -13,6 +13,7 @@ func addCommand() *cobra.Command {
 		Short: "Add a task, and print its id",
 		Example: `  dibs add "Write the parser" --key parser --path src/parse --priority 2
   dibs add "Test the parser" --after parser --tag tests
+  dibs add "Legal sign-off" --type gate --meta gate_type=human
   git log -1 | dibs add "Review the last commit" --description -`,
 		Args:              takes("TITLE"),
 		ValidArgsFunction: cobra.NoFileCompletions,

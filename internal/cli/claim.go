@@ -77,15 +77,19 @@ With no task to give, it says why and exits with 3.`,
 
 func shortage(reply *dibs.PullReply) string {
 	counts := cmp.Or(reply.Counts, new(dibs.Counts))
+	parked := plural(counts.Parked, "task") + " parked; see dibs ls --state parked, then dibs edit TASK --unpark"
 	switch reply.Reason {
 	case dibs.ShortPathsHeld:
 		return "others hold the paths of " + plural(counts.Ready, "ready task") + "; --wait queues for one"
 	case dibs.ShortClaimed:
 		return "others are at work on " + plural(counts.Claimed, "task") + "; --wait queues for what follows"
 	case dibs.ShortBlocked:
+		if counts.Parked > 0 {
+			return plural(counts.Blocked, "task") + " blocked and " + parked
+		}
 		return "what is left is blocked; see dibs graph"
 	case dibs.ShortParked:
-		return plural(counts.Parked, "task") + " parked; see dibs ls --state parked, then dibs edit TASK --unpark"
+		return parked
 	default:
 		return "no task is open"
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -75,6 +76,10 @@ func boardWords(ctx context.Context, client *dibs.Client) (words []cobra.Complet
 	return words
 }
 
+func completeFlag(cmd *cobra.Command, name string, choices ...string) {
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // fails only for a second one
+}
+
 // addCompletions goes by the names of cmd's first argument and flags' values.
 func addCompletions(cmd *cobra.Command, flags *clientFlags) {
 	finders := map[string]cobra.CompletionFunc{"TASK": lookUp(flags, taskWords), "BOARD": lookUp(flags, boardWords)}
@@ -89,8 +94,11 @@ func addCompletions(cmd *cobra.Command, flags *clientFlags) {
 		}
 	}
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		if valueName, _ := pflag.UnquoteUsage(flag); finders[valueName] != nil {
+		switch valueName, _ := pflag.UnquoteUsage(flag); {
+		case finders[valueName] != nil:
 			_ = cmd.RegisterFlagCompletionFunc(flag.Name, finders[valueName]) // fails only for a second one
+		case !slices.Contains([]string{"FILE", "DIR", "PATH"}, valueName):
+			completeFlag(cmd, flag.Name) // or the shell would offer files
 		}
 	})
 }

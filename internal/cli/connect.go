@@ -83,11 +83,11 @@ func (f *clientFlags) bearerToken() (string, error) {
 	if f.tokenFile == "" {
 		return strings.TrimSpace(os.Getenv("DIBS_TOKEN")), nil
 	}
-	text, err := os.ReadFile(f.tokenFile)
+	text, err := readTextFile(f.tokenFile)
 	if err != nil {
 		return "", usagef("--token-file: %w", err)
 	}
-	words := strings.Fields(strings.TrimPrefix(string(text), "\ufeff"))
+	words := strings.Fields(text)
 	if len(words) != 1 {
 		return "", usagef("--token-file: %s must hold one bearer token and nothing else", f.tokenFile)
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"reflect"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +43,9 @@ variable erases nothing; erase with --clear.`,
 	flags.BoolVar(&park, "park", false, "hide it from pulls")
 	flags.BoolVar(&unpark, "unpark", false, "offer it again, with fresh attempts")
 	flags.StringVar(&req.Reason, "reason", "", "with --park: the `TEXT` that says why")
-	flags.StringSliceVar(&clear, "clear", nil, "erase a `FIELD`: description, tags, metadata, paths, depends_on, parent_task_id, key")
+	erasable := []string{"description", "tags", "metadata", "paths", "depends_on", "parent_task_id", "key"}
+	flags.StringSliceVar(&clear, "clear", nil, "erase a `FIELD`: "+strings.Join(erasable, ", "))
+	completeFlag(cmd, "clear", erasable...)
 	flags.StringVar(&stamp, "if-stamp", "", "refuse unless its `STAMP` is still the one that show printed")
 	cmd.MarkFlagsMutuallyExclusive("park", "unpark")
 

@@ -4,12 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/dibs/dibs"
 )
@@ -39,12 +42,22 @@ func textArg(cmd *cobra.Command, value string) (string, error) {
 // returns the beginning and an error.
 func readText(r io.Reader) (string, error) {
 	const mostRead = 2 * dibs.MaxTextBytes // CRLF may double it
-	raw, err := io.ReadAll(io.LimitReader(r, mostRead+1))
+	// Windows PowerShell's > writes UTF-16.
+	raw, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), mostRead+1))
 	if len(raw) > mostRead {
 		err = dibs.Errorf(dibs.ErrTooLarge, "the text is longer than the limit of %d bytes", dibs.MaxTextBytes)
 	}
-	text := strings.ReplaceAll(strings.TrimPrefix(string(raw), "\ufeff"), "\r\n", "\n")
+	text := strings.ReplaceAll(string(raw), "\r\n", "\n")
 	return strings.TrimLeft(strings.TrimRight(text, " \t\n"), "\n"), err
+}
+
+func readTextFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return readText(file)
 }
 
 // secondsValue is a flag for a TTLSecs or WaitSecs: a duration, or bare seconds.
@@ -102,7 +115,7 @@ func (v *metadataValue) Set(text string) (err error) {
 // choiceFlag adds a flag that completes to the given choices.
 func choiceFlag[T ~string](cmd *cobra.Command, value *T, name, usage string, choices ...string) {
 	cmd.Flags().Var(&choiceValue[T]{value, choices}, name, usage+": "+strings.Join(choices, ", "))
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, name, choices...)
 }
 
 type choiceValue[T ~string] struct {

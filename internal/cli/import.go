@@ -17,7 +17,7 @@ import (
 const examplesShown = 3
 
 func importCommand() *cobra.Command {
-	var format string
+	var format importer.Format
 	var dryRun, all bool
 	cmd := &cobra.Command{
 		Use:   "import FILE",
@@ -31,12 +31,12 @@ nothing, and finishes one that was interrupted. Needs an admin token.`,
 		Example: "  dibs import .beads/issues.jsonl --dry-run\n  dibs import .lithos/coordination.db --board atlas",
 		Args:    takes("FILE"),
 	}
-	cmd.Flags().StringVar(&format, "format", "", "read FILE as `FORMAT`: lithos, beads, plan or dibs (default: by its content)")
+	choiceFlag(cmd, &format, "format", "the kind of FILE, if not told by its content", "lithos", "beads", "plan", "dibs")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "write nothing, and report what an import would do")
 	cmd.Flags().BoolVar(&all, "all", false, "list all that is not carried over, not just examples")
 
 	return clientCommand(cmd, func(s *session, args []string) error {
-		source, err := readSource(s, args[0], importer.Format(format))
+		source, err := readSource(s, args[0], format)
 		if err != nil {
 			return err
 		}

@@ -1,11 +1,6 @@
 package cli
 
 import (
-	"context"
-	"os"
-	"os/signal"
-	"syscall"
-
 	"github.com/spf13/cobra"
 
 	"github.com/dibs/dibs/internal/version"
@@ -38,12 +33,10 @@ type commandGroup struct {
 	commands []*cobra.Command
 }
 
-// Main runs the command in os.Args and returns its exit code. SIGINT or
-// SIGTERM ends the command's context, and a second one ends the process.
+// Main runs the command in os.Args and returns its exit code.
 func Main() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilSignalled()
 	defer stop()
-	context.AfterFunc(ctx, stop)
 
 	root := rootCommand()
 	started := false
@@ -77,7 +70,28 @@ func rootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
+	addBuiltIns(root)
 	return root
+}
+
+// addBuiltIns adds cobra's help and completion. Left as they are, both answer
+// a mistyped name with help text and success.
+func addBuiltIns(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, topic []string) error {
+				_, _, err := root.Find(topic)
+				return err
+			}
+		case "completion":
+			cmd.RunE = func(*cobra.Command, []string) error {
+				return usagef("choose one of bash, zsh, fish and powershell")
+			}
+		}
+	}
 }
 
 // beforeEachRun lets Main tell cobra's refusals of a command line, which have

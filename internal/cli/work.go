@@ -125,10 +125,7 @@ func runJob(ctx context.Context, command *child, job dibs.Job) (outcome string, 
 		"DIBS_TASK_TITLE="+oneLine(job.Task.Title),
 		fmt.Sprint("DIBS_TASK_ATTEMPT=", job.Task.Attempts+1),
 		"DIBS_OUTCOME_FILE="+outcomePath)...)
-	if file, openErr := os.Open(outcomePath); openErr == nil {
-		defer file.Close()
-		outcome, _ = readText(file) // an outcome cut short beats failing finished work
-	}
+	outcome, _ = readTextFile(outcomePath) // no outcome, or one cut short, beats failing finished work
 	return outcome, err
 }
 
