@@ -30,7 +30,7 @@ type logged struct {
 }
 
 func runReplicas(t *testing.T, seed uint64) {
-	batched, single, rebuilt := newDriver(t), New(), New()
+	batched, single := newDriver(t), New()
 	batched.post.ActorsPerGoroutine = 1
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), driver: batched, calm: seed%3 == 0, turns: seed%2 == 0}
 	snapshot, since := batched.Snapshot(), []logged(nil)
@@ -54,7 +54,7 @@ func runReplicas(t *testing.T, seed uint64) {
 		checkInvariants(t, single) // this warms its caches, which the others' then differ from
 
 		if since = append(since, record); g.IntN(10) == 0 {
-			rebuilt = restored(t, snapshotBytes(t, snapshot))
+			rebuilt := restored(t, snapshotBytes(t, snapshot))
 			for _, r := range since {
 				r.compare(t, "after a snapshot", mustApply(t, rebuilt, r.index, r.term, r.entry))
 			}

@@ -139,7 +139,9 @@ func (s *script) call(caller, name, arguments, expected string) error {
 		case "id":
 			scope.RequestID = "request-id-number-" + value
 		case "call":
-			fmt.Sscanf(value, "%d.%d", &number.Slot, &number.Seq)
+			if _, err := fmt.Sscanf(value, "%d.%d", &number.Slot, &number.Seq); err != nil {
+				return fmt.Errorf("call=%s is not SLOT.SEQ: %w", value, err)
+			}
 		case "as":
 			label = value
 		default:
