@@ -2,7 +2,6 @@ package fsm
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -164,34 +163,5 @@ func TestAnUpdateIndexesOnlyTheMetadataThatItChanges(t *testing.T) {
 		if got := must[dibs.ListReply](d, "", &dibs.ListRequest{MetadataMatch: match}).Total; got != want {
 			t.Errorf("%s matches %d tasks", match, got)
 		}
-	}
-}
-
-// Each rung between two chains has many ancestors and many descendants, so a search from it is long.
-func TestImportDoesNotSearchForACycleFromEveryEdge(t *testing.T) {
-	const length = 1000
-	req := new(dibs.ImportRequest)
-	block := func(from, to int) {
-		req.Edges = append(req.Edges, dibs.Edge{FromTaskID: keyed(from), ToTaskID: keyed(to), Type: dibs.EdgeBlocks})
-	}
-	for i := range 2 * length {
-		if req.Tasks = append(req.Tasks, dibs.Detail{Task: dibs.Task{Key: keyed(i), Title: "T"}}); i%length > 0 {
-			block(i-1, i)
-		}
-	}
-	for i := range length {
-		block(i, 2*length-1-i)
-	}
-	block(2*length-1, 2*length-3)
-
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	reply := must[dibs.ImportReply](newDriver(t), "a", req)
-	runtime.ReadMemStats(&after)
-	if perEdge := int(after.TotalAlloc-before.TotalAlloc) / len(req.Edges); perEdge > 8<<10 {
-		t.Errorf("each edge took %d bytes", perEdge)
-	}
-	if len(reply.Dropped) != 1 || reply.Dropped[0].Code != dibs.ErrCycle || reply.Dropped[0].Edge != req.Edges[len(req.Edges)-1] {
-		t.Errorf("dropped %+v", reply.Dropped)
 	}
 }

@@ -14,6 +14,7 @@ type search struct {
 	cameFrom map[uint32]uint32 // a start maps to itself
 	frontier []uint32
 	edges    func(*task, span) iter.Seq[edgeKey]
+	looked   int // at so many edges
 }
 
 func newSearch(starts []*task, edges func(*task, span) iter.Seq[edgeKey]) *search {
@@ -41,6 +42,7 @@ func (s *search) reach(b *board, over span, other *search, budget int) (meeting 
 			if budget--; budget < 0 {
 				return 0, false, false
 			}
+			s.looked++
 			if _, seen := s.cameFrom[k.far()]; !seen {
 				s.cameFrom[k.far()], s.frontier = s.frontier[0], append(s.frontier, k.far())
 				if _, met = other.cameFrom[k.far()]; met {
@@ -53,24 +55,31 @@ func (s *search) reach(b *board, over span, other *search, budget int) (meeting 
 }
 
 // cycleThrough refuses edges from any of sources to target if one would close
-// a ring. It searches from both ends in turns of growing length, so that adding
-// to either end of a long chain, or to a wide fan, costs by the smaller side.
+// a ring.
 func (b *board) cycleThrough(sources []*task, r relation, target *task) *dibs.Error {
+	_, err := b.searchCycle(sources, r, target)
+	return err
+}
+
+// searchCycle searches from both ends in turns of growing length, so that adding
+// to either end of a long chain, or to a wide fan, costs by the smaller side.
+// The cost is the number of edges that it looked at.
+func (b *board) searchCycle(sources []*task, r relation, target *task) (cost int, err *dibs.Error) {
 	if slices.Contains(sources, target) {
-		return errCycle([]string{target.ID, target.ID})
+		return 0, errCycle([]string{target.ID, target.ID})
 	}
 	over := holding
 	if r == parentChild {
 		over = parentChild.only()
 	}
 	if len(sources) == 0 || r == discoveredFrom {
-		return nil
+		return 0, nil
 	}
 	ahead, behind := newSearch([]*task{target}, b.graph.from), newSearch(sources, b.graph.into)
 	for budget, s, other := 8, ahead, behind; ; budget, s, other = budget+budget/2, other, s {
 		meeting, met, exhausted := s.reach(b, over, other, budget)
-		if exhausted {
-			return nil
+		if cost = ahead.looked + behind.looked; exhausted {
+			return cost, nil
 		}
 		if met {
 			way := ahead.trail(meeting)
@@ -79,7 +88,7 @@ func (b *board) cycleThrough(sources []*task, r relation, target *task) *dibs.Er
 			for _, seq := range slices.Concat(way, behind.trail(meeting)[1:], way[:1]) {
 				ring = append(ring, b.tasks.at(seq).ID)
 			}
-			return errCycle(ring)
+			return cost, errCycle(ring)
 		}
 	}
 }

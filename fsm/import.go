@@ -22,7 +22,7 @@ func (j *job) importRecords(req *dibs.ImportRequest) Result {
 	for i := range req.Tasks {
 		edges = append(edges, req.Tasks[i].Edges...)
 	}
-	j.importEdges(append(edges, req.Edges...), reply)
+	(&edgeImport{job: j, reply: reply}).addAll(append(edges, req.Edges...))
 	for _, agent := range req.Agents {
 		if b.agents[agent.ID] != nil {
 			reply.Agents.Present++
@@ -94,72 +94,4 @@ func (j *job) importedClaims(given []dibs.Claim) (claims []actor.Claim) {
 		})
 	}
 	return claims
-}
-
-func (j *job) importEdges(edges []dibs.Edge, reply *dibs.ImportReply) {
-	b := j.board
-	entangled := b.entangledBy(edges)
-	for _, edge := range edges {
-		from, r, to := b.exactly(edge.FromTaskID, 0), relationOf(edge.Type), b.exactly(edge.ToTaskID, 0)
-		var err *dibs.Error
-		switch {
-		case from == nil:
-			err = errNoTask(edge.FromTaskID)
-		case to == nil:
-			err = errNoTask(edge.ToTaskID)
-		case b.graph.note(from, r, to) != nil:
-			reply.Edges.Present++
-			continue
-		case r <= waitsOnGate && entangled[to.seq] == 0:
-			err = checkEnds(from, r, to)
-		default:
-			err = b.checkEdge(from, r, to)
-		}
-		if err != nil {
-			reply.Dropped = append(reply.Dropped, dibs.DroppedEdge{Edge: edge, Code: err.Code, Reason: err.Message})
-			continue
-		}
-		b.addEdge(from, r, to, &edgeNote{Metadata: edge.Metadata, CreatedBy: edge.CreatedBy, CreatedAt: cmp.Or(edge.CreatedAt, to.CreatedAt)})
-		j.emitEdge(dibs.EventLinked, from, r, to)
-		reply.Edges.Added++
-	}
-}
-
-// entangledBy has a count above zero for each task that would be on a ring, or
-// downstream of one, if all of the edges that hold tasks back were added. Only
-// edges into those need a search each, which in a dense graph would be quadratic.
-func (b *board) entangledBy(edges []dibs.Edge) (blockers map[uint32]int) {
-	blockers = map[uint32]int{}
-	var reached []uint32
-	reach := func(seq uint32, by int) {
-		if _, seen := blockers[seq]; !seen {
-			reached = append(reached, seq)
-		}
-		blockers[seq] += by
-	}
-	dependents := map[uint32][]uint32{}
-	for _, edge := range edges {
-		from, r, to := b.exactly(edge.FromTaskID, 0), relationOf(edge.Type), b.exactly(edge.ToTaskID, 0)
-		if from != nil && to != nil && r <= waitsOnGate && b.graph.note(from, r, to) == nil {
-			dependents[from.seq] = append(dependents[from.seq], to.seq)
-			reach(to.seq, 0)
-		}
-	}
-	for i := 0; i < len(reached); i++ {
-		seq := reached[i]
-		for k := range b.graph.from(b.tasks.at(seq), holding) {
-			dependents[seq] = append(dependents[seq], k.far())
-		}
-		for _, dependent := range dependents[seq] {
-			reach(dependent, 1)
-		}
-	}
-	for free := slices.DeleteFunc(reached, func(seq uint32) bool { return blockers[seq] > 0 }); len(free) > 0; free = free[1:] {
-		for _, dependent := range dependents[free[0]] {
-			if blockers[dependent]--; blockers[dependent] == 0 {
-				free = append(free, dependent)
-			}
-		}
-	}
-	return blockers
 }
