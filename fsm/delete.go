@@ -55,6 +55,7 @@ func (j *job) deleteBoard(req *dibs.DeleteBoardRequest) Result {
 				w.deliver(x, x.job(w.tick()), gone)
 			}
 		}
+		j.now = w.now // replies are forgotten in the order they were given, which must be that of their times
 	}
 	for t := range b.tasks.all() {
 		w.deadlines.move(b, dueTask, uint64(t.seq), t.deadline(), 0)

@@ -40,7 +40,8 @@ func (j *job) takeTurn(req *dibs.TurnRequest) Result {
 	} else if refusal != nil {
 		return refuse(refusal)
 	}
-	if j.Wait != 0 {
+	// Any other action cannot be taken back, so a retry must not repeat it.
+	if j.Wait != 0 && (req.Lock != nil || req.Pull) {
 		j.granted = new(t.given)
 	}
 	reply := t.reply
@@ -178,7 +179,10 @@ type turnGrant struct {
 func (b *board) takeBack(g *turnGrant) {
 	if l := b.locks[g.Lock]; l != nil && !l.Lapsed {
 		since := func(region dibs.Region) bool { return !anyCovers(l.regions(), region) } // unlocked since
-		b.narrowLock(l, slices.DeleteFunc(slices.Clone(g.Absorbed), since), b.world.now)
+		// If one lock cannot list them all, the wider regions stay in their place.
+		if had := slices.DeleteFunc(slices.Clone(g.Absorbed), since); len(had) <= dibs.MaxPaths {
+			b.narrowLock(l, had, b.world.now)
+		}
 	} else if l != nil {
 		b.replaceLock(l, nil)
 	}

@@ -72,6 +72,23 @@ func TestAnAbandonedTurnIsTakenBack(t *testing.T) {
 	}
 }
 
+func TestATurnTakenBackLeavesNoLockPastTheLimit(t *testing.T) {
+	d := newDriver(t)
+	for i := range dibs.MaxPaths + 1 {
+		d.turn("a", locking(600, "src/"+keyed(i)))
+	}
+	folder := locking(600, "src")
+	folder.WaitSecs = 5
+	absorb := d.turnCommand("a", folder)
+	abandon := absorb
+	abandon.Op, abandon.Body = OpAbandon, nil
+	d.apply(absorb, abandon)
+	locks := must[dibs.LocksReply](d, "", &dibs.ListLocksRequest{Path: "src"}).Locks
+	if len(locks) != 1 || !slices.Equal(locks[0].Paths, []string{"src"}) {
+		t.Errorf("the caller is left with %.200v", locks)
+	}
+}
+
 func TestOldMessagesMakeRoom(t *testing.T) {
 	d, text := newDriver(t), strings.Repeat("x", dibs.MaxMessageBytes)
 	first := must[dibs.SendReply](d, "a", &dibs.SendRequest{To: "c", Text: "first"}).Message
