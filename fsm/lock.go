@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -196,24 +197,38 @@ func (b *board) meetLockDeadline(l *lock, now dibs.Time) {
 	b.emit(event)
 }
 
+func byFence(a, b *lock) int { return cmp.Compare(a.Fence, b.Fence) }
+
 // sortedLocks returns live and lapsed locks, oldest first.
-func (b *board) sortedLocks() []*lock {
-	return slices.SortedFunc(maps.Values(b.locks), func(a, b *lock) int { return int(a.Fence) - int(b.Fence) })
+func (b *board) sortedLocks() []*lock { return slices.SortedFunc(maps.Values(b.locks), byFence) }
+
+// locksOn returns, in any order and perhaps repeatedly, the live locks that overlap path.
+func (b *board) locksOn(path string) (locks []*lock) {
+	for h := range b.held.overlapping(path) {
+		if h.task == nil {
+			locks = append(locks, b.locks[h.lock])
+		}
+	}
+	return locks
 }
 
+// listLocks sorts after the FSM's lock is released. With a path it looks at no
+// other locks, since each holder of a lease asks for its own every second.
 func (b *board) listLocks(req *dibs.ListLocksRequest) Result {
-	overlaps := map[dibs.Fence]bool{}
-	if req.Path != "" {
+	var locks []*lock
+	if req.Path == "" {
+		locks = slices.Collect(maps.Values(b.locks))
+	} else {
 		paths, _ := dibs.CleanPaths([]string{req.Path})
-		for h := range b.held.overlapping(paths[0]) {
-			overlaps[h.lock] = true
-		}
+		locks = b.locksOn(paths[0])
 	}
-	reply := &dibs.LocksReply{}
-	for _, l := range b.sortedLocks() {
-		if !l.Lapsed && (req.Path == "" || overlaps[l.Fence]) {
+	return lazy(func() any {
+		locks = slices.DeleteFunc(locks, func(l *lock) bool { return l.Lapsed })
+		slices.SortFunc(locks, byFence)
+		reply := &dibs.LocksReply{}
+		for _, l := range slices.Compact(locks) {
 			reply.Locks = append(reply.Locks, l.public())
 		}
-	}
-	return fresh(reply)
+		return reply
+	})
 }

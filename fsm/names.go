@@ -89,6 +89,10 @@ func (b *board) resolve(ref string, rules dibs.Rules) (string, *dibs.Error) {
 
 // withIDPrefix returns the first few tasks that are wanted and whose id begins so, in id order.
 func (b *board) withIDPrefix(prefix string, wanted func(*task) bool) (matches []*task) {
+	// Imported ids may share their first digits by the thousand.
+	if t := b.byID[prefix]; t != nil && wanted(t) {
+		return []*task{t}
+	}
 	digits := prefix[:min(len(prefix), idHeadDigits)]
 	low, err := strconv.ParseUint(digits, 16, 32)
 	if err != nil {
