@@ -171,7 +171,20 @@ type memberRequest struct {
 // Remove takes a member out of the cluster, through the leader. It returns
 // ErrRefused if there is no such member or the rest would have no quorum.
 func (n *Node) Remove(ctx context.Context, name string) error {
-	return n.atLeader(ctx, removePath, memberRequest{name}, n.remove)
+	err := n.atLeader(ctx, removePath, memberRequest{name}, n.remove)
+	if err == nil {
+		n.awaitNews(ctx, func() bool { _, err := n.serverNamed(name); return err != nil })
+	}
+	return err
+}
+
+// awaitNews gives a follower a moment to hear of what the leader did for it, so
+// that its Status shows the change. The change stands even if it hears nothing.
+func (n *Node) awaitNews(ctx context.Context, heard func() bool) {
+	ctx, cancel := context.WithTimeout(ctx, successorTimeouts*n.cfg.ElectionTimeout)
+	defer cancel()
+	for !heard() && n.pause(ctx, knockInterval) {
+	}
 }
 
 func (n *Node) remove(ctx context.Context, req memberRequest) error {

@@ -86,6 +86,20 @@ func TestTransfer(t *testing.T) {
 	must(t, expect(c.leader() != heir, "the leader did not change"))
 }
 
+func TestABystanderKnowsOfTheChangeThatItAskedFor(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, patient).start()
+	bystander := c.follower()
+	for range 10 {
+		heir := c.ready().without(bystander).without(c.leader())[0]
+		must(t, bystander.Transfer(t.Context(), heir.cfg.Name))
+		leader := bystander.Status().Leader.Name
+		must(t, expect(leader == heir.cfg.Name, "after a transfer to %s, it names %q", heir.cfg.Name, leader))
+	}
+	must(t, bystander.Remove(t.Context(), c.without(bystander).without(c.leader())[0].cfg.Name))
+	must(t, expect(len(bystander.Status().Members) == 2, "after a removal, it lists %+v", bystander.Status().Members))
+}
+
 func TestStatusShowsLagAndTheOldestVersion(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 3, patient)

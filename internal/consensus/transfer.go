@@ -20,7 +20,18 @@ const (
 // that is furthest ahead. It works on any member. It returns ErrRefused if
 // there is no such voter in touch with the leader.
 func (n *Node) Transfer(ctx context.Context, to string) error {
-	return n.atLeader(ctx, transferPath, memberRequest{to}, n.transfer)
+	before, _ := n.Leadership()
+	err := n.atLeader(ctx, transferPath, memberRequest{to}, n.transfer)
+	if err == nil {
+		n.awaitNews(ctx, func() bool {
+			now, _ := n.Leadership()
+			if to == "" {
+				return now.Term > before.Term
+			}
+			return now.Leader.Name == to
+		})
+	}
+	return err
 }
 
 func (n *Node) transfer(ctx context.Context, req memberRequest) error {
