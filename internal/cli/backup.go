@@ -57,7 +57,7 @@ only its owner may read it. Needs an admin token.`,
 		}
 		file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*") // mode 0600
 		if err != nil {
-			return err
+			return fmt.Errorf("cannot write in %s: %w", filepath.Dir(path), cmp.Or(errors.Unwrap(err), err))
 		}
 		defer os.Remove(file.Name())
 		defer file.Close()

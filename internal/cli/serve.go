@@ -72,7 +72,7 @@ func serve(ctx context.Context, config server.Config) error {
 	pacer.Go(func() { server.PaceGC(ctx) })
 
 	s, err := server.Start(config)
-	if errors.Is(err, server.ErrConfig) {
+	if errors.Is(err, server.ErrConfig) || errors.Is(err, consensus.ErrSettings) {
 		return usagef("%w", err)
 	} else if err == nil {
 		err = s.Wait(ctx)

@@ -37,6 +37,9 @@ func TestServeRefusesBadFlags(t *testing.T) {
 		"secret is empty":  {"--cluster-secret-file", empty},
 		"go together":      {"--tls-cert", empty},
 		"not on loopback":  {"--advertise", "dibs.example:1"},
+		"give --id":        {"--join", "127.0.0.1:1"},
+		"not among":        {"--id", "n2", "--peers", "n1=127.0.0.1:1"},
+		"election timeout": {"--election-timeout", "1ms"},
 		"--max-connection": {"--max-connections", "-1"},
 	} {
 		err := runServe(ended, append(args, "--memory", "--listen", "127.0.0.1:0")...)

@@ -19,6 +19,8 @@ var (
 	// ErrRefused marks a request about membership that the cluster understood
 	// and turned down, changing nothing.
 	ErrRefused = errors.New("refused")
+	// ErrSettings marks a Config that Open cannot use with any data.
+	ErrSettings = errors.New("bad settings")
 
 	errOtherCluster = errors.New("another cluster")
 	errRemoved      = errors.New("removed from the cluster")

@@ -61,7 +61,7 @@ type Node struct {
 func Open(cfg Config, fsm raft.FSM) (*Node, error) {
 	cfg, err := cfg.complete()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", ErrSettings, err)
 	}
 	n := &Node{cfg: cfg, client: newPeerClient(cfg.TLS)}
 	n.ctx, n.cancel = context.WithCancel(context.Background())

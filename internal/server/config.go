@@ -89,6 +89,7 @@ func (c *Config) check() error {
 		refuseIf(err != nil, "the cluster secret %v", err)
 		refuseIf(c.Tokens.Has(c.ClusterSecret), "the cluster secret is also a client's token: make it a different one")
 	}
+	refuseIf(clustered && c.ID == "", "a member of a cluster needs a name: give --id NAME")
 	refuseIf(len(c.Join) > 0 && isWildcard(cmp.Or(c.Advertise, c.Listen)),
 		"other nodes cannot reach this one at %s: give --advertise HOST:PORT", cmp.Or(c.Advertise, c.Listen))
 	refuseIf(c.MaxConns != 0 && c.MaxConns < minConns, "--max-connections must be %d or more", minConns)
