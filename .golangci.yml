@@ -6,3 +6,5 @@ linters:
     presets: [std-error-handling]
 formatters:
   enable: [gofmt]
+run:
+  allow-parallel-runners: true

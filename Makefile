@@ -1,12 +1,16 @@
 GO      ?= go
 BIN     := bin/dibs
-LINT    := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 PEERS   := n1=127.0.0.1:7401,n2=127.0.0.1:7402,n3=127.0.0.1:7403
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null)
 LDFLAGS := -s -w -X github.com/dibs/dibs/internal/version.linked=$(VERSION)
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
 
-.PHONY: dist build run cluster test race lint bench bench-peers chaos chaos-bugs
+# Set GOLANGCI_LINT to use a copy that is already installed.
+LINT_VERSION  := 2.12.2
+LINT_BUILT    := $(CURDIR)/bin/lint-$(LINT_VERSION)/golangci-lint
+GOLANGCI_LINT ?= $(LINT_BUILT)
+
+.PHONY: dist build run cluster test race lint lint-version bench bench-peers chaos chaos-bugs
 
 build: ## Build bin/dibs
 	$(GO) build -o $(BIN) ./cmd/dibs
@@ -30,16 +34,23 @@ cluster: build ## Serve three nodes on ports 7401 to 7403 until Ctrl-C
 
 test: ## Run every test, with a short run of the fault suite
 	$(GO) test ./...
+	cd bench/peers && $(GO) test ./...
 
 race: ## Run every test under the race detector
 	$(GO) test -race ./...
+	cd bench/peers && $(GO) test -race ./...
 
-lint: ## Run gofmt, go vet and golangci-lint on both modules
+lint: $(filter $(LINT_BUILT),$(GOLANGCI_LINT)) ## Run gofmt, go vet and golangci-lint on both modules
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change:"; echo "$$unformatted"; exit 1; }
 	$(GO) vet ./...
-	GOBIN=$(CURDIR)/bin $(GO) install $(LINT)
-	bin/golangci-lint run ./...
-	cd bench/peers && $(GO) vet ./... && ../../bin/golangci-lint run ./...
+	$(GOLANGCI_LINT) run ./...
+	cd bench/peers && $(GO) vet ./... && $(GOLANGCI_LINT) run ./...
+
+$(LINT_BUILT):
+	GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+
+lint-version:
+	@echo $(LINT_VERSION)
 
 bench: build ## Measure claim contention on a three-node cluster
 	$(BIN) bench

@@ -77,7 +77,7 @@ func httpBody(call *dibs.Call) ([]byte, error) {
 		Agent     string         `json:"agent,omitzero"`
 		RequestID string         `json:"request_id,omitzero"`
 		Stale     bool           `json:"stale,omitzero"`
-		Arguments jsontext.Value `json:",embed"`
+		Arguments jsontext.Value `json:",embed"` //nolint:staticcheck // it knows only the tags of encoding/json
 	}{RequestID: call.RequestID, Stale: call.Stale, Arguments: arguments}
 	if call.Op.Kind == dibs.KindWrite {
 		body.Agent = call.Agent
