@@ -10,7 +10,7 @@ import (
 
 // announceDelay is how long news of a commit waits for the next entry, which
 // would carry it for free.
-const announceDelay = 500 * time.Microsecond
+const announceDelay = 3 * time.Millisecond
 
 // followers is what a leader has seen of each follower in its term. Raft
 // keeps the same facts but does not show them.
@@ -38,6 +38,7 @@ type follower struct {
 	// commit index that the follower was last told.
 	notice     raft.AppendEntriesRequest
 	busy       bool // entries are on their way
+	early      *earlyAppend
 	announcing bool
 	timer      *time.Timer
 }
@@ -120,11 +121,17 @@ func (f *follower) installing(index uint64) {
 	f.seen.needs = index
 }
 
-func (f *follower) appending() {
+// appending notes that Raft is about to make a call, and returns any that was made ahead of it.
+func (f *follower) appending() (early *earlyAppend) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.busy = true
-	if f.timer != nil {
+	f.setBusy()
+	early, f.early = f.early, nil
+	return early
+}
+
+func (f *follower) setBusy() {
+	if f.busy = true; f.timer != nil {
 		f.timer.Stop()
 	}
 }
@@ -139,18 +146,18 @@ func (f *follower) appended(address raft.ServerAddress, req *raft.AppendEntriesR
 	defer f.mu.Unlock()
 	f.seen.match, f.seen.needs = notice.PrevLogEntry, notice.PrevLogEntry
 	f.address, f.notice, f.busy = address, notice, false
-	f.announceAfter(announceDelay)
+	f.planNotice()
 }
 
-// announceAfter plans a notice if the follower holds entries that it does
-// not know to be committed. The caller holds mu.
-func (f *follower) announceAfter(delay time.Duration) {
+// planNotice plans one if the follower holds entries that it does not know to
+// be committed. The caller holds mu.
+func (f *follower) planNotice() {
 	switch {
 	case f.busy || f.announcing || f.notice.LeaderCommitIndex >= f.notice.PrevLogEntry:
 	case f.timer == nil:
-		f.timer = time.AfterFunc(delay, func() { f.node.spawn(f.announce) })
+		f.timer = time.AfterFunc(announceDelay, func() { f.node.spawn(f.announce) })
 	default:
-		f.timer.Reset(delay)
+		f.timer.Reset(announceDelay)
 	}
 }
 
@@ -180,16 +187,5 @@ func (f *follower) announce() {
 		f.mu.Lock()
 		f.announcing = false
 	}
-	f.announceAfter(announceDelay)
-}
-
-// AnnounceCommit tells the followers of the latest commit now, rather than
-// within a millisecond or so. It does not wait. A leader calls it when a
-// follower is waiting for that entry and no further entry is about to go out.
-func (n *Node) AnnounceCommit() {
-	for _, f := range n.followers.all() {
-		f.mu.Lock()
-		f.announceAfter(0)
-		f.mu.Unlock()
-	}
+	f.planNotice()
 }

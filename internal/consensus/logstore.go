@@ -41,13 +41,14 @@ func entryBytes(entry *raft.Log) int64 { return int64(len(entry.Data)) + entryOv
 // the node has failed.
 type guardedLog struct {
 	*raft.LogCache
-	store  raft.LogStore
-	health *health
+	store   raft.LogStore
+	health  *health
+	storing func([]*raft.Log) // is told of entries just before they are written
 }
 
-func newGuardedLog(store raft.LogStore, h *health) (*guardedLog, error) {
+func newGuardedLog(store raft.LogStore, h *health, storing func([]*raft.Log)) (*guardedLog, error) {
 	cache, err := raft.NewLogCache(cachedEntries, store)
-	return &guardedLog{LogCache: cache, store: store, health: h}, err
+	return &guardedLog{LogCache: cache, store: store, health: h, storing: storing}, err
 }
 
 // IsMonotonic makes Raft empty the log when it installs a snapshot.
@@ -59,6 +60,7 @@ func (l *guardedLog) StoreLogs(entries []*raft.Log) error {
 	if err := l.health.err(); err != nil {
 		return err
 	}
+	l.storing(entries)
 	// The cache counts entries, so only keeping large ones out bounds its bytes.
 	if slices.ContainsFunc(entries, func(e *raft.Log) bool { return len(e.Data) > maxCachedBytes }) {
 		return l.store.StoreLogs(entries)

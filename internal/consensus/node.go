@@ -92,7 +92,7 @@ func Open(cfg Config, fsm raft.FSM) (*Node, error) {
 }
 
 func (n *Node) start(id identity) (err error) {
-	if n.log, err = newGuardedLog(n.store.log, n.health); err != nil {
+	if n.log, err = newGuardedLog(n.store.log, n.health, n.followers.sendEarly); err != nil {
 		return err
 	}
 	switch {

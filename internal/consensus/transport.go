@@ -63,16 +63,22 @@ func (t *transport) TimeoutNow(id raft.ServerID, address raft.ServerAddress, req
 	return t.send(func() error { return t.network.TimeoutNow(id, dialTarget(id, address), req, resp) })
 }
 
-func (t *transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+func (t *transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) (err error) {
 	f := t.node.followers.get(id, req.Term)
 	heartbeat := req.PrevLogEntry == 0 && len(req.Entries) == 0 && req.LeaderCommitIndex == 0
+	var early *earlyAppend
 	if !heartbeat {
 		// Raft reads back from the request how far the follower got.
 		req.Entries = withinBytes(req.Entries, maxAppendBytes)
-		f.appending()
+		early = f.appending()
 	}
-	sent := time.Now()
-	err := t.send(func() error { return t.network.AppendEntries(id, dialTarget(id, address), req, resp) })
+	var sent time.Time
+	if early.answerTo(req, t.node.ctx.Done()) {
+		sent, *resp = early.sent, early.resp
+	} else {
+		sent = time.Now()
+		err = t.send(func() error { return t.network.AppendEntries(id, dialTarget(id, address), req, resp) })
+	}
 	switch {
 	case err != nil && !heartbeat:
 		t.awaitReturn(id, f)
