@@ -41,6 +41,7 @@ type committer struct {
 	lastTicket uint64 // the highest that has waited in the FSM
 	clock      clock
 	timer      *time.Timer
+	gatherer   gatherer
 	work       batch
 	finished   relay.Batch
 }
@@ -113,6 +114,7 @@ func (c *committer) readWallClocks() bool {
 
 // step commits one entry, or sleeps until there may be cause for one.
 func (c *committer) step(ctx context.Context, changed <-chan struct{}) {
+	c.gather(ctx, changed)
 	if c.queue.take(&c.work); c.work.empty() {
 		deadline := c.machine.state.NextDeadline()
 		if deadline == 0 {
@@ -131,6 +133,17 @@ func (c *committer) step(ctx context.Context, changed <-chan struct{}) {
 	if c.commit() != nil {
 		c.sleep(ctx, changed, nil, stumblePause)
 	}
+}
+
+func (c *committer) gather(ctx context.Context, changed <-chan struct{}) {
+	g := &c.gatherer
+	if g.expected == 0 {
+		return
+	}
+	if c.queue.signalAt(g.expected) {
+		c.sleep(ctx, changed, c.queue.mail, g.limit)
+	}
+	g.gathered(c.queue.length())
 }
 
 // commit proposes c.work, and finishes its attempts but for those that now wait.
@@ -162,11 +175,14 @@ func (c *committer) commit() error {
 	c.clock.raise(c.machine.state.Now())
 	c.counters.entries.Add(1)
 	c.counters.commands.Add(uint64(len(c.work.commands)))
+	took := time.Since(began)
 	if c.onCommit != nil {
-		c.onCommit(len(c.work.commands), time.Since(began))
+		c.onCommit(len(c.work.commands), took)
 	}
+	queued := c.queue.length()
 	c.answerWrites(response)
 	c.answerReads(response)
+	c.gatherer.committed(c.finished.Len(), queued, took)
 	return nil
 }
 

@@ -23,7 +23,9 @@ type batch struct {
 	reads   []*relay.Attempt
 }
 
-func (b *batch) empty() bool { return len(b.commands) == 0 && len(b.reads) == 0 }
+func (b *batch) length() int { return len(b.commands) + len(b.reads) }
+
+func (b *batch) empty() bool { return b.length() == 0 }
 
 func (b *batch) add(command *fsm.Command, caller *relay.Attempt) {
 	b.commands, b.callers = append(b.commands, *command), append(b.callers, caller)
@@ -45,6 +47,7 @@ type queue struct {
 	mu         sync.Mutex
 	next       batch
 	bytes      int // of the bodies in next
+	awaited    int // if not zero, the length at which mail is signalled until the next take
 	tickets    map[uint64]*relay.Attempt
 	lastTicket uint64
 	closed     bool
@@ -66,20 +69,20 @@ func (q *queue) Start(a *relay.Attempt) {
 		q.mu.Unlock()
 		a.Finish(stopping)
 		return
-	case len(q.next.commands)+len(q.next.reads) >= dibs.MaxQueuedCommands || q.bytes+len(a.Body) > dibs.MaxQueuedBytes:
+	case q.next.length() >= dibs.MaxQueuedCommands || q.bytes+len(a.Body) > dibs.MaxQueuedBytes:
 		q.mu.Unlock()
 		q.counters.overloaded.Add(1)
 		a.Finish(relay.Overloaded("the leader has too many calls queued"))
 		return
 	}
-	idle := q.next.empty()
 	if a.Purpose == relay.Barrier || a.Call.Op.Kind == dibs.KindRead {
 		q.next.reads = append(q.next.reads, a)
 	} else {
 		q.addCommand(a)
 	}
+	due := q.next.length() == max(q.awaited, 1)
 	q.mu.Unlock()
-	if idle {
+	if due {
 		relay.Signal(q.mail)
 	}
 }
@@ -143,6 +146,18 @@ func (q *queue) redeemThrough(last uint64) (attempts []*relay.Attempt) {
 	return attempts
 }
 
+// signalAt holds mail back until n attempts are queued. It reports false if they are already.
+func (q *queue) signalAt(n int) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.awaited = n
+	select {
+	case <-q.mail:
+	default:
+	}
+	return q.next.length() < n
+}
+
 // take moves one entry's worth of work into b, which must be empty.
 func (q *queue) take(b *batch) {
 	q.mu.Lock()
@@ -158,7 +173,7 @@ func (q *queue) take(b *batch) {
 		}
 	}
 	*b, q.next = q.next, *b
-	q.bytes -= bytes
+	q.bytes, q.awaited = q.bytes-bytes, 0
 	q.next.commands, q.next.callers = append(q.next.commands, b.commands[n:]...), append(q.next.callers, b.callers[n:]...)
 	b.commands, b.callers = slices.Delete(b.commands, n, len(b.commands)), slices.Delete(b.callers, n, len(b.callers))
 }
@@ -166,7 +181,7 @@ func (q *queue) take(b *batch) {
 func (q *queue) length() int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return len(q.next.commands) + len(q.next.reads)
+	return q.next.length()
 }
 
 func (q *queue) close() {

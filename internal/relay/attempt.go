@@ -163,12 +163,17 @@ func (a *Attempt) Drop() {
 
 // Batch finishes many attempts, and then wakes each sink once.
 type Batch struct {
-	due []chan<- struct{}
+	due   []chan<- struct{}
+	count int
 }
+
+// Len counts the attempts finished since the last Flush.
+func (b *Batch) Len() int { return b.count }
 
 // Finish ends the attempt. Its sink may sleep until Flush.
 func (b *Batch) Finish(a *Attempt, outcome Outcome) {
 	a.Outcome = outcome
+	b.count++
 	if wake := a.Sink.Take(a); wake != nil {
 		b.due = append(b.due, wake)
 	}
@@ -180,7 +185,7 @@ func (b *Batch) Flush() {
 		Signal(wake)
 	}
 	clear(b.due)
-	b.due = b.due[:0]
+	b.due, b.count = b.due[:0], 0
 }
 
 // Signal fills a channel of capacity one, unless it is full or nil.
