@@ -84,7 +84,7 @@ type Post struct {
 	withMail []*Actor
 }
 
-const defaultActorsPerGoroutine = 128
+const defaultActorsPerGoroutine = 512
 
 // Send adds e to the actor's mailbox.
 func (p *Post) Send(a *Actor, e *Envelope) {

@@ -51,6 +51,7 @@ type Result struct {
 // timings collects the durations of one kind of call.
 type timings struct {
 	micros  *hdrhistogram.Histogram
+	recent  []time.Duration // not in micros yet, where each would cost a cache miss
 	longest time.Duration
 }
 
@@ -61,14 +62,26 @@ func newTimings() *timings {
 
 func (t *timings) add(took time.Duration) {
 	t.longest = max(t.longest, took)
-	_ = t.micros.RecordValue(min(took, time.Hour).Microseconds()) // fails only out of range
+	if t.recent = append(t.recent, took); len(t.recent) == recentTimings {
+		t.settle()
+	}
+}
+
+const recentTimings = 512
+
+func (t *timings) settle() *hdrhistogram.Histogram {
+	for _, took := range t.recent {
+		_ = t.micros.RecordValue(min(took, time.Hour).Microseconds()) // fails only out of range
+	}
+	t.recent = t.recent[:0]
+	return t.micros
 }
 
 func (t *timings) latency() Latency {
 	longest := MillisOf(t.longest)
 	at := func(percentile float64) Millis {
 		// The histogram rounds up, which could pass the exact maximum.
-		return min(Millis(t.micros.ValueAtPercentile(percentile))/1e3, longest)
+		return min(Millis(t.settle().ValueAtPercentile(percentile))/1e3, longest)
 	}
 	return Latency{P50: at(50), P99: at(99), P999: at(99.9), Max: longest}
 }
@@ -120,7 +133,7 @@ func summarize(meters []*meter, length time.Duration) []Result {
 	for i := range results {
 		all := newTimings()
 		for _, m := range meters {
-			all.micros.Merge(m.series[i].micros)
+			all.micros.Merge(m.series[i].settle())
 			all.longest = max(all.longest, m.series[i].longest)
 		}
 		r := common

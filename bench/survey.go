@@ -94,7 +94,7 @@ func (t Target) surveySize(ctx context.Context, through Interface, size inputSiz
 	var timed []Timing
 	for i, t := range series {
 		if t != nil {
-			timed = append(timed, Timing{names[i], size.name, through, t.micros.TotalCount(), t.latency()})
+			timed = append(timed, Timing{names[i], size.name, through, t.settle().TotalCount(), t.latency()})
 		}
 	}
 	return timed, nil
