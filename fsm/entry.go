@@ -67,16 +67,28 @@ func (e *Entry) Append(dst []byte) []byte {
 	dst = msgp.AppendInt64(dst, e.Leases.Default.Microseconds())
 	dst = msgp.AppendInt64(dst, e.Leases.Max.Microseconds())
 	dst = msgp.AppendArrayHeader(dst, uint32(len(e.Commands)))
+	var last shorthand
 	for i := range e.Commands {
-		dst = e.Commands[i].append(dst)
+		dst = e.Commands[i].append(dst, &last)
 	}
 	return dst
 }
 
-func (c *Command) append(dst []byte) []byte {
+// shorthand is the board and session that an entry named last. A command that
+// has the same leaves them empty.
+type shorthand struct {
+	board   string
+	session [16]byte
+}
+
+func (c *Command) append(dst []byte, last *shorthand) []byte {
+	var board string
+	if c.Board != last.board {
+		board, last.board = c.Board, c.Board
+	}
 	var session []byte
-	if c.Number.Seq != 0 {
-		session = c.Number.Session[:]
+	if c.Number.Seq != 0 && c.Number.Session != last.session {
+		session, last.session = c.Number.Session[:], c.Number.Session
 	}
 	var credential string
 	if c.RequestID != "" {
@@ -84,7 +96,7 @@ func (c *Command) append(dst []byte) []byte {
 	}
 	dst = msgp.AppendArrayHeader(dst, commandFields)
 	dst = msgp.AppendUint8(dst, uint8(c.Op))
-	dst = msgp.AppendString(dst, c.Board)
+	dst = msgp.AppendString(dst, board)
 	dst = msgp.AppendString(dst, c.Agent)
 	dst = msgp.AppendUint32(dst, uint32(c.Rules))
 	dst = msgp.AppendString(dst, c.RequestID)
@@ -112,22 +124,24 @@ func (e *Entry) Decode(data []byte) error {
 	r.Fill(e.Seed[:])
 	e.Leases = Leases{Default: readMicros(&r), Max: readMicros(&r)}
 	e.Commands = e.Commands[:0]
-	board := ""
+	var last shorthand
 	for n := r.Len(); n > 0 && r.Err() == nil; n-- {
 		var c Command
 		r.Tuple(commandFields)
 		c.Op = dibs.OpCode(r.Uint(math.MaxUint8))
-		if name := r.Text(); string(name) != board {
-			board = string(name)
+		if name := r.Text(); len(name) > 0 {
+			last.board = string(name)
 		}
-		c.Board = board
+		c.Board = last.board
 		c.Agent = string(r.Text())
 		c.Rules = dibs.Rules(r.Uint(math.MaxUint32))
 		c.RequestID = string(r.Text())
 		c.Credential = string(r.Text())
-		r.Fill(c.Number.Session[:])
+		r.Fill(last.session[:])
 		c.Number.Slot = uint32(r.Uint(math.MaxUint32))
-		c.Number.Seq = r.Uint(math.MaxUint64)
+		if c.Number.Seq = r.Uint(math.MaxUint64); c.Number.Seq != 0 {
+			c.Number.Session = last.session
+		}
 		c.Ticket = r.Uint(math.MaxUint64)
 		c.Wait = readMicros(&r)
 		c.Body = r.Bytes()
