@@ -93,7 +93,11 @@ func (l Lease) Hold(ctx context.Context, work func(context.Context)) error {
 	var alarm *time.Timer
 	fresh := make(chan struct{})
 	granted := func(sent time.Time) {
-		safeFor := time.Until(sent.Add(l.TTL - l.TTL/4))
+		left := time.Until(sent.Add(l.TTL))
+		if !l.Until.IsZero() {
+			left = min(left, time.Until(l.Until)) // the last renewal may shorten the lease
+		}
+		safeFor := left - l.TTL/4
 		if alarm != nil {
 			alarm.Reset(safeFor)
 		} else if time.Now().Before(l.renewalAfter(sent)) {
