@@ -130,7 +130,7 @@ func (c *Client) ListFindings(ctx context.Context, req ListFindingsRequest) (*Fi
 	return do[FindingsReply](ctx, c, &req)
 }
 
-// ListLocks lists the live path locks.
+// ListLocks lists a page of the live path locks.
 func (c *Client) ListLocks(ctx context.Context, req ListLocksRequest) (*LocksReply, error) {
 	return do[LocksReply](ctx, c, &req)
 }

@@ -97,12 +97,15 @@ type UnlockRequest struct {
 
 func (r *UnlockRequest) check(c *checker) { c.token(r.Token, !r.Force || r.Fence == 0) }
 
-// ListLocksRequest lists the live path locks, oldest first.
+// ListLocksRequest lists a page of the live path locks, oldest first.
 type ListLocksRequest struct {
-	Path string `json:"path,omitzero" doc:"Only locks that overlap this"`
+	Path  string `json:"path,omitzero" doc:"Only locks that overlap this"`
+	Limit int    `json:"limit,omitzero" doc:"Default and at most 1000"`
+	After Fence  `json:"after,omitzero" doc:"next_after of the page before"`
 }
 
 func (r *ListLocksRequest) check(c *checker) {
+	c.between("limit", r.Limit, 0, MaxPageRows)
 	if r.Path != "" {
 		c.paths("path", []string{r.Path})
 	}
@@ -110,5 +113,6 @@ func (r *ListLocksRequest) check(c *checker) {
 
 // LocksReply answers a ListLocksRequest.
 type LocksReply struct {
-	Locks []Lock `json:"locks"`
+	Locks     []Lock `json:"locks"`
+	NextAfter Fence  `json:"next_after,omitzero"` // set if there are more
 }

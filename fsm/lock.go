@@ -222,11 +222,15 @@ func (b *board) listLocks(req *dibs.ListLocksRequest) Result {
 		paths, _ := dibs.CleanPaths([]string{req.Path})
 		locks = b.locksOn(paths[0])
 	}
+	after, limit := req.After, cmp.Or(req.Limit, dibs.MaxPageRows)
 	return lazy(func() any {
-		locks = slices.DeleteFunc(locks, func(l *lock) bool { return l.Lapsed })
+		locks = slices.DeleteFunc(locks, func(l *lock) bool { return l.Lapsed || l.Fence <= after })
 		slices.SortFunc(locks, byFence)
 		reply := &dibs.LocksReply{}
-		for _, l := range slices.Compact(locks) {
+		if locks = slices.Compact(locks); len(locks) > limit {
+			locks, reply.NextAfter = locks[:limit], locks[limit-1].Fence
+		}
+		for _, l := range locks {
 			reply.Locks = append(reply.Locks, l.public())
 		}
 		return reply

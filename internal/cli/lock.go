@@ -86,6 +86,20 @@ func runLocked(s *session, req dibs.LockRequest, command *child) error {
 	return status
 }
 
+func readLocks(s *session, path string) (*dibs.LocksReply, error) {
+	all := new(dibs.LocksReply)
+	for req := (dibs.ListLocksRequest{Path: path}); ; {
+		page, err := s.client.ListLocks(s.ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		all.Locks = append(all.Locks, page.Locks...)
+		if req.After = page.NextAfter; req.After == 0 {
+			return all, nil
+		}
+	}
+}
+
 func locksCommand() *cobra.Command {
 	cmd := clientCommand(&cobra.Command{
 		Use:     "locks [PATH]",
@@ -93,7 +107,7 @@ func locksCommand() *cobra.Command {
 		Example: "  dibs locks src\n  dibs locks free 1798911234000001",
 		Args:    cobra.MaximumNArgs(1),
 	}, func(s *session, args []string) error {
-		reply, err := s.client.ListLocks(s.ctx, dibs.ListLocksRequest{Path: cmp.Or(args...)})
+		reply, err := readLocks(s, cmp.Or(args...))
 		if err != nil {
 			return err
 		}

@@ -8,7 +8,7 @@ import { agentName, button, clip, number, panel, plural, table, taskLink, titleO
 import { filtersOf } from "./search.js";
 
 const MAX_ROWS = 200;
-const MAX_LOCKS_READ = 2000;
+const MAX_LOCKS_READ = 1000; // a page of lock_list
 const ROW_PATHS = 8;
 
 export async function holdersView({ stats, route }) {
@@ -36,7 +36,7 @@ export async function holdersView({ stats, route }) {
         : h("p.vacant", stats.locks ? noLocks : "No path is locked.")));
 }
 
-// lock_list has no pages, so of very many locks only those on one path are read.
+// Of more locks than fit on a page, only those on one path are read.
 async function readLocks(stats, filters) {
   if (!stats.locks) return [];
   if (stats.locks <= MAX_LOCKS_READ) return (await read("lock_list")).locks.filter((lock) => lockMatches(lock, filters));
