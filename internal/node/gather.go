@@ -30,7 +30,7 @@ func (g *gatherer) committed(answered, queued int, took time.Duration) {
 		g.judge(queued <= answered/4)
 	}
 	switch g.expected = 0; {
-	case answered == 0 || answered+queued < 2:
+	case answered == 0 || answered+queued < 2 || took <= 0:
 	case g.abstainedFor < g.penalty/2:
 		g.abstainedFor++
 	default:
