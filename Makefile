@@ -60,7 +60,7 @@ bench-peers: build ## Compare dibs with etcd, NATS and Valkey on the same worklo
 
 SEED     ?= 1
 SEEDS    ?= 200
-PARALLEL ?= 10
+PARALLEL ?= 5
 
 chaos: ## Run the fault suite: SEEDS seeds from SEED on, PARALLEL at a time; FAULTS=a,b picks the faults
 	$(GO) test ./internal/chaos -count=1 -v -timeout 0 -run TestPromisesHoldUnderFaults \

@@ -90,7 +90,7 @@ func (k checker) linearize(name string, start board, calls []*call) error {
 	}
 	operations := make([]porcupine.Operation, len(calls))
 	for i, c := range calls {
-		operations[i] = porcupine.Operation{ClientId: c.client, Input: c, Call: int64(c.sent), Return: int64(c.returned)}
+		operations[i] = porcupine.Operation{ClientId: c.client, Input: c, Call: int64(c.sent), Return: int64(doneBy(c, calls))}
 	}
 	verdict, progress := porcupine.CheckOperationsVerbose(model, operations, k.limit)
 	switch verdict {
@@ -104,6 +104,19 @@ func (k checker) linearize(name string, start board, calls []*call) error {
 		err = errors.Join(err, porcupine.VisualizePath(model, progress, filepath.Join(k.drawTo, name+".html")))
 	}
 	return err
+}
+
+// doneBy is when c had taken effect at the latest. For a call in doubt, that is
+// when a write with a later board time was acknowledged. Left open for ever,
+// each such call would double the orders that the search may try.
+func doneBy(c *call, calls []*call) time.Duration {
+	latest := c.returned
+	for _, other := range calls {
+		if c.inferred && other.answer.at > c.eventAt {
+			latest = min(latest, max(other.returned, c.sent))
+		}
+	}
+	return latest
 }
 
 // describeDeadEnd shows where the longest of the legal orders stops.

@@ -254,6 +254,25 @@ func TestSearchThatTimesOutIsNoPass(t *testing.T) {
 	}
 }
 
+// A starved machine leaves many calls in doubt, and they commit in another order than they were sent.
+func TestManyCallsInDoubtAreDecided(t *testing.T) {
+	s := newStory()
+	for at := 100; at < 6000; at += 100 {
+		first, second := s.update(at, 0), s.update(at+20, 0)
+		second.sent = first.sent - ms(1)
+		lose(first)
+		lose(second)
+		s.update(at+40, 0)
+	}
+	if err := s.checker().check(s.calls, nil); err != nil {
+		t.Error(err)
+	}
+	s.get(7000, untouched, lease{})
+	if err := s.checker().check(s.calls, nil); !errors.Is(err, errIllegal) {
+		t.Errorf("with a stale read: got %v", err)
+	}
+}
+
 func TestIdleRunIsNoPass(t *testing.T) {
 	s := newStory()
 	for i := range minWrites {

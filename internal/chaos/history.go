@@ -57,6 +57,7 @@ type call struct {
 	// inferred marks an answer that comes from an event and not from a reply,
 	// and so has only the task, the time and the fence.
 	inferred bool
+	eventAt  dibs.Time // of that event
 }
 
 // answer is what the model can tell of a reply.

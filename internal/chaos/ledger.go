@@ -25,7 +25,7 @@ var eventOf = map[verb]dibs.EventType{
 // that the model must explain, and an error for each write that was lost,
 // repeated, or made though its caller was told otherwise.
 //
-// A call in doubt is settled here: it happened if it has an event, at any time
+// A call in doubt is settled here: it happened if it has an event, at some time
 // after it was sent. That only narrows the model's choices, so a ledger that
 // lies can fail a history but never pass one.
 func (l *ledger) reconcile(calls []*call) (settled []*call, err error) {
@@ -91,7 +91,7 @@ func (l *ledger) separateUndone(c *call, events []dibs.Event) (undone []*call, r
 		}
 		grant := l.infer(c, granted)
 		giveBack := *grant
-		giveBack.verb, giveBack.task = verbGiveBack, grant.answer.task
+		giveBack.verb, giveBack.task, giveBack.eventAt = verbGiveBack, grant.answer.task, returned.At
 		giveBack.answer = answer{task: giveBack.task, lease: lease{fence: granted.Fence}}
 		undone, events = append(undone, grant, &giveBack), events[2:]
 	}
@@ -101,7 +101,7 @@ func (l *ledger) separateUndone(c *call, events []dibs.Event) (undone []*call, r
 // infer returns c with the answer that its event implies.
 func (l *ledger) infer(c *call, event dibs.Event) *call {
 	inferred := *c
-	inferred.inferred, inferred.returned = true, never
+	inferred.inferred, inferred.eventAt, inferred.returned = true, event.At, never
 	inferred.answer = answer{task: max(0, slices.Index(l.taskIDs[:], event.TaskID)), at: event.At}
 	switch event.Type {
 	case dibs.EventClaimed, dibs.EventRenewed:
