@@ -8,7 +8,7 @@
 // than the input's size.
 //
 // The format is that of vmihailenco/msgpack, which handles maps, arrays and
-// lists of plain values. Structs go by a plan made once per type: the library's
+// lists of numbers. Structs go by a plan made once per type: the library's
 // own walk over their fields took a fifth of a busy cluster's CPU time.
 package codec
 
@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"unsafe"
 
 	"github.com/dibs/dibs"
 )
@@ -30,8 +31,14 @@ var ErrTooManyItems = fmt.Errorf("its lists have more than %d items in all", max
 // Append adds the encoding of v, a pointer to a struct, to dst. It panics on a
 // type that msgpack cannot hold, which is a bug in dibs.
 func Append(dst []byte, v any) []byte {
-	value := reflect.ValueOf(v)
-	return planOf(value.Type()).append(dst, value)
+	plan, at := pointee(v)
+	return plan.append(dst, at)
+}
+
+// pointee panics unless v is a pointer to something.
+func pointee(v any) (*plan, unsafe.Pointer) {
+	pointer := reflect.ValueOf(v)
+	return planOf(pointer.Elem().Type()), pointer.UnsafePointer()
 }
 
 // Unmarshal decodes data into v, a pointer to a fresh struct. The result
@@ -42,9 +49,9 @@ func Unmarshal(data []byte, v any) error { return unmarshal(data, v, math.MaxInt
 func UnmarshalRequest(data []byte, v any) error { return unmarshal(data, v, maxRequestItems) }
 
 func unmarshal(data []byte, v any, maxItems int) error {
-	value := reflect.ValueOf(v)
+	plan, at := pointee(v)
 	in := input{Reader: NewReader(data), itemsLeft: maxItems}
-	planOf(value.Type()).elem.read(&in, value.Elem())
+	plan.read(&in, at)
 	return in.End()
 }
 

@@ -15,12 +15,18 @@ type sample struct {
 	Zero   *int      `json:"zero"`
 	Hidden string    `json:"-" msgpack:"hidden"`
 	Items  []sample2 `json:"items"`
+	Words  []word    `json:"words"`
 	Embedded
 }
+
+type word string
 
 type Embedded struct {
 	Small  int8              `json:"small"`
 	Byte   uint8             `json:"byte"`
+	Short  int16             `json:"short"`
+	Medium int32             `json:"medium"`
+	Wide   uint32            `json:"wide"`
 	Flag   bool              `json:"flag"`
 	ByName map[string]string `json:"by_name"`
 	Secret [4]byte           `json:"secret"`
@@ -32,8 +38,8 @@ type sample2 struct {
 
 func TestPlansAndTheLibraryReadEachOther(t *testing.T) {
 	want := &sample{
-		Name: "n", Zero: new(0), Hidden: "h", Items: []sample2{{Numbers: []int64{-1, 1 << 60}}, {}},
-		Embedded: Embedded{Small: -100, Byte: 200, Flag: true, ByName: map[string]string{"a": "b"}, Secret: [4]byte{1}},
+		Name: "n", Zero: new(0), Hidden: "h", Words: []word{"a", ""}, Items: []sample2{{Numbers: []int64{-1, 1 << 60}}, {}},
+		Embedded: Embedded{Small: -100, Byte: 200, Short: -300, Medium: -1 << 31, Wide: 1<<32 - 1, Flag: true, ByName: map[string]string{"a": "b"}, Secret: [4]byte{1}},
 	}
 	for _, data := range [][]byte{Append(nil, want), appendByLibrary(nil, reflect.ValueOf(want))} {
 		byPlan, byLibrary := new(sample), new(sample)
