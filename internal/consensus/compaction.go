@@ -30,7 +30,7 @@ func (n *Node) compact() error {
 	if err := r.Snapshot().Error(); err != nil {
 		return err
 	}
-	n.machine.bytesSaved.Store(n.machine.bytesBegun.Load())
+	n.machine.snapshotSaved()
 
 	snapshot := n.store.snapshots.newest()
 	keepFrom := n.store.log.IndexKeeping(n.cfg.TrailingBytes)

@@ -33,8 +33,9 @@ const (
 	maxMembers         = 32 // every member calls every other once a second
 
 	// A larger state is snapshotted less often, but no less than this factor
-	// allows: 96 MiB of log, by default, replays in about two seconds.
+	// allows, nor than entries that took longestReplay to apply.
 	maxSnapshotScale = 3
+	longestReplay    = 3 * time.Second
 	// A follower that is catching up may hold this many times the usual log.
 	maxTrailingScale = 16
 

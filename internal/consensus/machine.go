@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/raft"
 )
@@ -19,19 +20,36 @@ type machine struct {
 
 	index, term atomic.Uint64 // of the last entry applied
 
-	// Bytes of log applied since Open: in all, when the latest snapshot was
-	// begun, and when the latest finished one was begun.
-	bytes, bytesBegun, bytesSaved atomic.Int64
+	// What a restart would replay. Some entries are small and yet much work.
+	bytes, nanos sinceSnapshot
+}
+
+// sinceSnapshot is a running total, with where it stood when the latest
+// snapshot was begun, and when the latest finished one was.
+type sinceSnapshot struct{ total, begun, saved atomic.Int64 }
+
+func (s *sinceSnapshot) unsaved() int64 { return s.total.Load() - s.saved.Load() }
+
+func (m *machine) snapshotBegun() {
+	m.bytes.begun.Store(m.bytes.total.Load())
+	m.nanos.begun.Store(m.nanos.total.Load())
+}
+
+func (m *machine) snapshotSaved() {
+	m.bytes.saved.Store(m.bytes.begun.Load())
+	m.nanos.saved.Store(m.nanos.begun.Load())
 }
 
 func (m *machine) Apply(entry *raft.Log) any {
 	if m.health.err() != nil {
 		return unapplied{}
 	}
+	began := time.Now()
 	response := m.fsm.Apply(entry)
+	m.nanos.total.Add(int64(time.Since(began)))
 	m.term.Store(entry.Term)
 	m.index.Store(entry.Index)
-	m.bytes.Add(entryBytes(entry))
+	m.bytes.total.Add(entryBytes(entry))
 	if m.needsSnapshot() {
 		signal(m.snapshotDue)
 	}
@@ -50,14 +68,14 @@ func (m *machine) StoreConfiguration(index uint64, _ raft.Configuration) {
 
 func (m *machine) needsSnapshot() bool {
 	threshold := min(max(m.snapshots.newest().Size, m.snapshotBytes), maxSnapshotScale*m.snapshotBytes)
-	return m.bytes.Load()-m.bytesSaved.Load() >= threshold
+	return m.bytes.unsaved() >= threshold || time.Duration(m.nanos.unsaved()) >= longestReplay
 }
 
 func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
 	if err := m.health.err(); err != nil {
 		return nil, err
 	}
-	m.bytesBegun.Store(m.bytes.Load())
+	m.snapshotBegun()
 	return m.fsm.Snapshot()
 }
 
@@ -70,7 +88,8 @@ func (m *machine) Restore(state io.ReadCloser) error {
 	}
 	m.term.Store(meta.Term)
 	m.index.Store(meta.Index)
-	m.bytesSaved.Store(m.bytes.Load())
+	m.snapshotBegun()
+	m.snapshotSaved()
 	return nil
 }
 

@@ -90,10 +90,19 @@ func TestSnapshotsGetRarerAsTheStateGrows(t *testing.T) {
 	for size, threshold := range map[int64]int64{0: 100, 250: 250, 10_000: 300} {
 		m.snapshots.meta.Store(&raft.SnapshotMeta{Size: size})
 		for _, bytes := range []int64{threshold - 1, threshold} {
-			m.bytes.Store(bytes)
+			m.bytes.total.Store(bytes)
 			must(t, expect(m.needsSnapshot() == (bytes == threshold), "a snapshot of %d bytes and a log of %d", size, bytes))
 		}
 	}
+}
+
+func TestSlowEntriesBringASnapshotForward(t *testing.T) {
+	m := &machine{snapshots: memorySnapshots(returnedToCaller), snapshotBytes: 100}
+	m.nanos.total.Store(int64(longestReplay))
+	must(t, expect(m.needsSnapshot(), "none is due"))
+	m.snapshotBegun()
+	m.snapshotSaved()
+	must(t, expect(!m.needsSnapshot(), "another is due"))
 }
 
 func entries(from uint64, sizes ...int) (list []*raft.Log) {
