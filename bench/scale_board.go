@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/google/uuid"
+
 	"github.com/dibs/dibs"
 )
 
@@ -49,7 +51,8 @@ type largeBoard struct {
 
 	mu sync.Mutex
 	// In a chain's first place is the id of its tail. A chain's number is that place.
-	ids []string
+	// Ids are kept as bytes, or the load generator would stall to collect a million strings.
+	ids []uuid.UUID
 }
 
 func fillBoard(ctx context.Context, client *dibs.Client, tasks int) (*largeBoard, error) {
@@ -65,10 +68,13 @@ func fillBoard(ctx context.Context, client *dibs.Client, tasks int) (*largeBoard
 	if err != nil {
 		return nil, err
 	}
-	b := &largeBoard{client: client, blocks: tasks / blockTasks, ids: ids}
-	for i := 1; i < tasks; i += 2 {
-		if i%blockTasks < heldPlace {
-			ids[i-1] = ids[i]
+	b := &largeBoard{client: client, blocks: tasks / blockTasks, ids: make([]uuid.UUID, tasks)}
+	for i, id := range ids {
+		if b.ids[i], err = uuid.Parse(id); err != nil {
+			return nil, err
+		}
+		if i%2 == 1 && i%blockTasks < heldPlace {
+			b.ids[i-1] = b.ids[i]
 		}
 	}
 	return b, forEach(ctx, b.blocks, func(ctx context.Context, block int) error {
@@ -77,7 +83,7 @@ func fillBoard(ctx context.Context, client *dibs.Client, tasks int) (*largeBoard
 	})
 }
 
-func (b *largeBoard) at(block, place int) string { return b.ids[block*blockTasks+place] }
+func (b *largeBoard) at(block, place int) string { return b.ids[block*blockTasks+place].String() }
 
 // loop mixes all the timed calls. It needs a block for each client.
 func (b *largeBoard) loop(load Load) loop {
@@ -135,16 +141,16 @@ func (b *largeBoard) extendChain(ctx context.Context, w *worker, title string) e
 		return fmt.Errorf("pulled %q, which is in no chain", title)
 	}
 	b.mu.Lock()
-	tail := b.ids[chain]
+	tail := b.ids[chain].String()
 	b.mu.Unlock()
 	reply, err := w.client.Create(ctx, chainTask(chain, tail))
 	if err != nil {
 		return err
 	}
 	b.mu.Lock()
-	b.ids[chain] = reply.Task.ID
-	b.mu.Unlock()
-	return nil
+	defer b.mu.Unlock()
+	b.ids[chain], err = uuid.Parse(reply.Task.ID)
+	return err
 }
 
 func (b *largeBoard) read(ctx context.Context, w *worker, m *meter) error {
