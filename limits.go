@@ -50,7 +50,7 @@ const (
 	MaxSessions        = 100_000   // Go clients and nodes that wrote within RetryWindow
 	MaxSessionCalls    = 1 << 16   // calls that one Go client or node has in flight
 	MaxRemembered      = 1_000_000 // replies kept for request ids
-	MaxRememberedBytes = 512 << 20 // their requests' sizes together
+	MaxRememberedBytes = 512 << 20 // each counts as its request, or as its task's text if that is more
 	MaxQueuedCommands  = 1 << 15   // waiting on the leader for the next log entry
 	MaxQueuedBytes     = 128 << 20
 	MaxEntryCommands   = 1 << 13 // each takes a microsecond, so an entry spans far less than a lease

@@ -63,6 +63,11 @@ func (c *Claim) countsAttempt() bool { return c.Aspect == dibs.WorkAspect && !c.
 // IsOpen reports whether the task is neither completed nor cancelled.
 func (r *Record) IsOpen() bool { return r.Status == dibs.StatusOpen }
 
+// TextBytes is the size of the fields that can be large.
+func (r *Record) TextBytes() int {
+	return len(r.Title) + len(r.Description) + len(r.Metadata) + len(r.Outcome)
+}
+
 // ClaimOn returns the live or lapsed claim on aspect, or nil.
 func (s *State) ClaimOn(aspect string) *Claim {
 	return s.findClaim(func(c *Claim) bool { return c.Aspect == aspect })

@@ -165,3 +165,19 @@ func TestAnUpdateIndexesOnlyTheMetadataThatItChanges(t *testing.T) {
 		}
 	}
 }
+
+func TestRememberedRepliesCountTheTasksThatTheyKeep(t *testing.T) {
+	d := newDriver(t)
+	const size = 100_000
+	id := must[dibs.CreateReply](d, "a", &dibs.CreateRequest{Title: "T", Description: strings.Repeat("x", size)}).Task.ID
+	for i, req := range []dibs.Request{&dibs.UpdateRequest{TaskID: id, Metadata: `{"n":1}`}, &dibs.ClaimRequest{TaskID: id}} {
+		c, _ := d.command(dibs.Scope{Agent: "a", RequestID: fmt.Sprint("0123456789abcdef", i)}, req)
+		d.apply(c)
+	}
+	if d.retries.bytes < size || d.retries.bytes > size+1000 {
+		t.Errorf("an update and a claim count as %d bytes", d.retries.bytes)
+	}
+	if d.advance(2 * dibs.RetryWindow); d.retries.bytes != 0 {
+		t.Errorf("%d bytes count after they were forgotten", d.retries.bytes)
+	}
+}

@@ -74,16 +74,16 @@ func (j *job) foldGrant(message *actor.Grant) Result {
 }
 
 func (j *job) claimReply(happened dibs.EventType, claim *actor.Claim) Result {
-	record := j.task.Record
-	j.emit(dibs.Event{Type: happened, TaskID: record.ID, Aspect: claim.Aspect, Fence: claim.Fence})
+	id, title := j.task.ID, j.task.Title
+	j.emit(dibs.Event{Type: happened, TaskID: id, Aspect: claim.Aspect, Fence: claim.Fence})
 	if _, pulled := j.request.(*dibs.PullRequest); pulled {
 		r := j.task.row()
 		return lazy(func() any { return &dibs.PullReply{Task: new(r.view()), Claim: new(claim.Granted())} })
 	}
 	return lazy(func() any {
-		reply := &dibs.ClaimReply{Claim: claim.Granted(), TaskID: record.ID}
+		reply := &dibs.ClaimReply{Claim: claim.Granted(), TaskID: id}
 		if claim.ByName() {
-			reply.Title = record.Title
+			reply.Title = title
 		}
 		return reply
 	})

@@ -57,6 +57,7 @@ func (b *board) relatives(parentRef string, dependsOn []string, rules dibs.Rules
 func (j *job) create(req *dibs.CreateRequest) Result {
 	b := j.board
 	if t := b.byKey[req.Key]; t != nil {
+		j.task = t
 		r := t.row()
 		return lazy(func() any { return &dibs.CreateReply{Task: r.view()} })
 	}

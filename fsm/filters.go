@@ -123,24 +123,13 @@ func setMember(set *roaring.Bitmap, seq uint32, member bool) {
 func (f *filters) counts(tags []string) dibs.Counts {
 	count := func(c class) int { return int(f.byClass[c].GetCardinality()) }
 	if len(tags) > 0 {
-		tagged := intersect(f.tags.sets(tags))
+		tagged := overlapOf(f.tags.sets(tags)...).all()
 		count = func(c class) int { return int(f.byClass[c].AndCardinality(tagged)) }
 	}
 	return dibs.Counts{
 		Ready: count(classReady), Blocked: count(classBlocked), Claimed: count(classClaimed), Parked: count(classParked),
 		Waiting: count(classWaiting), Completed: count(classCompleted), Cancelled: count(classCancelled),
 	}
-}
-
-// intersect may return one of the sets itself, so its result is only for reading.
-func intersect(sets []*roaring.Bitmap) *roaring.Bitmap {
-	// From the smallest up, so that the cost follows the narrowest filter.
-	slices.SortFunc(sets, func(a, b *roaring.Bitmap) int { return int(a.GetCardinality()) - int(b.GetCardinality()) })
-	result := sets[0]
-	for _, set := range sets[1:] {
-		result = roaring.And(result, set)
-	}
-	return result
 }
 
 // posting is a set of seqs that is never empty. Most terms, such as a

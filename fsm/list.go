@@ -15,8 +15,8 @@ import (
 	"github.com/dibs/dibs/actor"
 )
 
-// matching returns, for reading only, the seqs that pass every filter but the text.
-func (b *board) matching(req *dibs.ListRequest, rules dibs.Rules) (*roaring.Bitmap, *dibs.Error) {
+// matching returns the seqs that pass every filter but the text.
+func (b *board) matching(req *dibs.ListRequest, rules dibs.Rules) (overlap, *dibs.Error) {
 	sets := append(b.tags.sets(req.Tags), b.metadata.sets(metadataTerms(req.MetadataMatch))...)
 	narrow := func(applies bool, set func() *roaring.Bitmap) {
 		if applies {
@@ -55,13 +55,13 @@ func (b *board) matching(req *dibs.ListRequest, rules dibs.Rules) (*roaring.Bitm
 		sets = append(sets, children)
 	}
 	if len(sets) == 0 {
-		return b.every, nil
+		return overlap{b.every}, nil
 	}
-	return intersect(sets), nil
+	return overlapOf(sets...), nil
 }
 
 // withMatches calls page, under the read lock, with the seqs that pass every filter.
-func (m *FSM) withMatches(call *dibs.Call, req *dibs.ListRequest, page func(*board, *roaring.Bitmap) Result) Result {
+func (m *FSM) withMatches(call *dibs.Call, req *dibs.ListRequest, page func(*board, overlap) Result) Result {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	for {
@@ -70,10 +70,10 @@ func (m *FSM) withMatches(call *dibs.Call, req *dibs.ListRequest, page func(*boa
 		if err != nil {
 			return refuse(err)
 		}
-		if req.Text == "" || set.IsEmpty() {
+		if req.Text == "" || set.count() == 0 {
 			return page(b, set)
 		}
-		seqs := set.ToArray()
+		seqs := set.all().ToArray()
 		states := make([]*actor.State, len(seqs))
 		for i, seq := range seqs {
 			states[i] = b.tasks.stateAt(seq)
@@ -83,7 +83,7 @@ func (m *FSM) withMatches(call *dibs.Call, req *dibs.ListRequest, page func(*boa
 		mentioning := mentions(seqs, states, req.Text)
 		m.mu.RLock()
 		if set, err = b.matching(req, call.Rules); err == nil && m.boards[call.Board] == b {
-			return page(b, roaring.And(set, mentioning))
+			return page(b, set.and(mentioning))
 		}
 	}
 }
@@ -103,43 +103,36 @@ func mentions(seqs []uint32, states []*actor.State, text string) *roaring.Bitmap
 
 // inOrder yields the tasks of set from the one that a cursor stands for. A
 // cursor is the rank of a page's first task, so it holds while others change.
-func (b *board) inOrder(set *roaring.Bitmap, order dibs.Order, cursor string) iter.Seq[*task] {
+func (b *board) inOrder(set overlap, order dibs.Order, cursor string) iter.Seq[*task] {
 	number, _ := strconv.ParseUint(cursor, 10, 64)
 	start := rank(number)
 	return func(yield func(*task) bool) {
-		ascend := func(set *roaring.Bitmap, from uint32) bool {
-			seqs := set.Iterator()
-			for seqs.AdvanceIfNeeded(from); seqs.HasNext(); {
-				if !yield(b.tasks.at(seqs.Next())) {
+		each := func(seqs iter.Seq[uint32]) bool {
+			for seq := range seqs {
+				if !yield(b.tasks.at(seq)) {
 					return false
 				}
 			}
 			return true
 		}
-		switch order {
-		case dibs.NewestFirst:
-			if cursor != "" {
-				set = set.Clone()
-				set.RemoveRange(uint64(start.seq())+1, math.MaxUint32)
-			}
-			for seq := range roaring.Backward(set) {
-				if !yield(b.tasks.at(seq)) {
-					return
-				}
-			}
-		case dibs.ByPriority:
+		switch {
+		case order == dibs.NewestFirst && cursor == "":
+			each(set.downFrom(math.MaxUint32))
+		case order == dibs.NewestFirst:
+			each(set.downFrom(start.seq()))
+		case order == dibs.ByPriority:
 			b.priorities.Descend(start.priority(), func(priority int32, p posting) bool {
 				var from uint32
 				if priority == start.priority() {
 					from = start.seq()
 				}
 				if p.many == nil {
-					return p.one < from || !set.Contains(p.one) || yield(b.tasks.at(p.one))
+					return p.one < from || !set.has(p.one) || yield(b.tasks.at(p.one))
 				}
-				return ascend(roaring.And(set, p.many), from)
+				return each(set.and(p.many).upFrom(from))
 			})
 		default:
-			ascend(set, start.seq())
+			each(set.upFrom(start.seq()))
 		}
 	}
 }
@@ -150,7 +143,7 @@ func cursorAt(r rank) string { return strconv.FormatUint(uint64(r), 10) }
 const queryPageBytes = 32 << 20
 
 func (m *FSM) query(call *dibs.Call, req *dibs.QueryRequest) Result {
-	return m.withMatches(call, &req.ListRequest, func(b *board, set *roaring.Bitmap) Result {
+	return m.withMatches(call, &req.ListRequest, func(b *board, set overlap) Result {
 		var page []*task
 		limit, bytes, next := cmp.Or(max(req.Unpaged, 0), req.Limit, dibs.DefaultPageTasks), 0, ""
 		for t := range b.inOrder(set, req.Order, req.Cursor) {
@@ -158,12 +151,12 @@ func (m *FSM) query(call *dibs.Call, req *dibs.QueryRequest) Result {
 				next = cursorAt(t.rank())
 				break
 			}
-			page, bytes = append(page, t), bytes+len(t.Title)+len(t.Description)+len(t.Metadata)+len(t.Outcome)
+			page, bytes = append(page, t), bytes+t.TextBytes()
 			for i := 0; req.WithFindings && i < len(t.Findings); i++ {
 				bytes += len(t.Findings[i].Summary)
 			}
 		}
-		return b.details(page, req, int(set.GetCardinality()), next)
+		return b.details(page, req, set.count(), next)
 	})
 }
 
@@ -202,9 +195,10 @@ func (b *board) details(tasks []*task, req *dibs.QueryRequest, total int, next s
 }
 
 func (m *FSM) list(call *dibs.Call, req *dibs.ListRequest) Result {
-	return m.withMatches(call, req, func(b *board, set *roaring.Bitmap) Result {
-		reply := &dibs.ListReply{Total: int(set.GetCardinality())}
+	return m.withMatches(call, req, func(b *board, set overlap) Result {
+		reply := &dibs.ListReply{Total: set.count()}
 		limit, bytes := cmp.Or(req.Limit, dibs.DefaultPageTasks), 0
+		reply.Tasks = slices.Grow(reply.Tasks, min(limit, reply.Total))
 		for t := range b.inOrder(set, req.Order, req.Cursor) {
 			brief := t.Brief(t.heldBackBy > 0)
 			if req.MaxBytes > 0 {

@@ -16,6 +16,7 @@ import (
 type names struct {
 	byID, byKey map[string]*task
 	byIDHead    btree.Set[uint64] // the id's first eight digits, then the seq
+	unsorted    []uint64          // takes its place while a snapshot is loaded
 }
 
 const (
@@ -34,7 +35,11 @@ func idHead(t *task, id string) uint64 {
 func (n *names) reindex(t *task, before, next *actor.Record) {
 	if before.ID == "" {
 		n.byID[next.ID] = t
-		n.byIDHead.Insert(idHead(t, next.ID))
+		if n.unsorted != nil {
+			n.unsorted = append(n.unsorted, idHead(t, next.ID))
+		} else {
+			n.byIDHead.Insert(idHead(t, next.ID))
+		}
 	} else if next.ID == "" {
 		delete(n.byID, before.ID)
 		n.byIDHead.Delete(idHead(t, before.ID))
@@ -44,6 +49,20 @@ func (n *names) reindex(t *task, before, next *actor.Record) {
 			n.byKey[next.Key] = t
 		}
 	}
+}
+
+// expect prepares for many tasks at once. No prefix finds them until settle.
+func (n *names) expect(tasks int) {
+	n.byID, n.unsorted = make(map[string]*task, tasks), make([]uint64, 0, tasks)
+}
+
+// settle builds the tree in order, which is several times faster than at random.
+func (n *names) settle() {
+	slices.Sort(n.unsorted)
+	for _, item := range n.unsorted {
+		n.byIDHead.Load(item)
+	}
+	n.unsorted = nil
 }
 
 // exactly returns the task that has ref as its id or key, or nil.

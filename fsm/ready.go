@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/tidwall/btree"
 )
 
@@ -158,7 +157,7 @@ func (b *board) offersFor(tags []string) *offers {
 		b.dropIdleOffers()
 	}
 	o := &offers{key: key, tags: tags, laneOf: map[rank]*lane{}}
-	for seq := range roaring.Values(intersect(append(b.tags.sets(tags), b.byClass[classReady]))) {
+	for seq := range overlapOf(b.tags.sets(tags)...).and(b.byClass[classReady]).upFrom(0) {
 		o.ranks.Insert(rankOf(b.tasks.stateAt(seq).Priority, seq))
 	}
 	q.file(o)

@@ -82,6 +82,7 @@ func (l *loader) load(s *section) (err error) {
 	case s.Requests != nil:
 		return each(s.Requests, l.loadRequest)
 	case s.Waiters != nil:
+		l.endBoard()
 		return each(s.Waiters, l.loadWaiter)
 	case s.End:
 		l.endBoard()
@@ -118,7 +119,7 @@ func (l *loader) loadBoard(stored *storedBoard) error {
 	}
 	l.endBoard()
 	b := l.blankBoard(stored.Name, stored.Born)
-	b.byID = make(map[string]*task, min(max(stored.Tasks, 0), maxSizeHint))
+	b.names.expect(min(max(stored.Tasks, 0), maxSizeHint))
 	b.events.base, b.events.trimmed, b.orphaned = stored.EventBase, stored.EventsTrimmed, stored.Orphaned
 	l.boards[b.name], l.board, l.nextSeq = b, b, uint32(stored.NextSeq)
 	return nil
@@ -127,6 +128,8 @@ func (l *loader) loadBoard(stored *storedBoard) error {
 func (l *loader) endBoard() {
 	if l.board != nil {
 		l.board.tasks.next = l.nextSeq
+		l.board.names.settle()
+		l.board = nil
 	}
 }
 

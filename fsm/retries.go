@@ -88,7 +88,7 @@ func (r *retries) load(c *Command) (m memo, found bool) {
 func (r *retries) store(c *Command, m memo) {
 	m.op = c.Op
 	if c.RequestID != "" {
-		m.bytes, m.digest = len(c.Body), c.digest()
+		m.bytes, m.digest = max(m.bytes, len(c.Body)), c.digest()
 		old, _ := r.byRequestID.Set(c.requestKey(), m)
 		r.bytes += m.bytes - old.bytes
 	} else if c.Number.Seq != 0 {
@@ -139,12 +139,25 @@ func (r *retries) remember(j *job, result Result, soleTicket uint64) {
 			r.forget(j.Command) // the caller is told to try again
 			return
 		}
-		m.at = j.now
+		m.at, m.bytes = j.now, j.replyBytes(result)
 		r.byAge = append(r.byAge, aged{m.at, j.requestKey()})
 	} else if j.Ticket != 0 || j.Wait != 0 {
 		r.touch(j.Command, j.now) // it may have waited for longer than sessions are kept
 	}
 	r.store(j.Command, m)
+}
+
+// replyBytes is about the size of the task that a result shows. A small
+// request can make a new version of a large task, which its reply then keeps.
+func (j *job) replyBytes(result Result) int {
+	switch j.request.(type) {
+	case *dibs.ClaimRequest, *dibs.RenewRequest, *dibs.PostFindingRequest:
+		return 0
+	}
+	if j.task == nil || result.err != nil {
+		return 0
+	}
+	return j.task.TextBytes()
 }
 
 func (r *retries) touch(c *Command, now dibs.Time) {
