@@ -33,7 +33,7 @@ func TestOnRealProcesses(t *testing.T) {
 		})
 	}
 	t.Run("survey", func(t *testing.T) {
-		for through, operations := range map[Interface]int{Embedded: 15, Stream: 15, HTTP: 15, MCP: 15, Lithos: 11, CLI: 12} {
+		for through, operations := range map[Interface]int{Embedded: 15, Stream: 15, HTTP: 15, MCP: 15, Lithos: 11, Tirith: 8, Loop: 8, CLI: 12} {
 			timed, err := local.Survey(t.Context(), through, 1)
 			if err != nil || len(timed) != operations*len(inputSizes) {
 				t.Errorf("%s: got %d timings, %v", through, len(timed), err)

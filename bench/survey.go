@@ -13,7 +13,7 @@ import (
 )
 
 // SurveyInterfaces are the interfaces that [Target.Survey] takes.
-var SurveyInterfaces = append(slices.Clone(Interfaces), CLI)
+var SurveyInterfaces = append(slices.Clone(Interfaces), Tirith, Loop, CLI)
 
 // inputSize is how much each call of a survey carries.
 type inputSize struct {
@@ -41,6 +41,9 @@ type Timing struct {
 func (t Target) Survey(ctx context.Context, through Interface, rounds int) ([]Timing, error) {
 	var all []Timing
 	for _, size := range inputSizes {
+		if through == Loop { // its limits
+			size.textBytes, size.page = min(size.textBytes, 16<<10), min(size.page, 250)
+		}
 		t.Board = FreshBoard()
 		timed, err := t.surveySize(ctx, through, size, rounds)
 		if err == nil && through != Embedded {
@@ -169,12 +172,12 @@ func (s *survey) learn(reply any) error {
 	case *dibs.ClaimReply:
 		s.token = cmp.Or(r.Claim.Token, s.token) // a renewal need not repeat it
 	case *dibs.LockReply:
-		s.token = r.Lock.Token
+		s.token = cmp.Or(r.Lock.Token, s.token)
 	case *dibs.PullReply:
 		if r.Task == nil || r.Claim == nil {
 			return ErrEmpty
 		}
-		s.token = r.Claim.Token
+		s.token = cmp.Or(r.Claim.Token, s.token)
 	case *dibs.GetReply:
 		if r.Task.ID != s.id {
 			return wrongTask(s.id, r.Task.ID)

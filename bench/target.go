@@ -27,7 +27,11 @@ const (
 	HTTP     Interface = "http"
 	MCP      Interface = "mcp"
 	Lithos   Interface = "lithos"
-	CLI      Interface = "cli" // a process for each call; in the survey only
+
+	// These are in the survey only.
+	Tirith Interface = "tirith"
+	Loop   Interface = "loop"
+	CLI    Interface = "cli" // a process for each call
 )
 
 // Target is a cluster to measure.
@@ -82,6 +86,10 @@ func (t Target) Open(ctx context.Context, through Interface) (*Connection, error
 		client = wire.MCP(leader)
 	case Lithos:
 		client = wire.NewLithos(leader).Client()
+	case Tirith:
+		client = wire.Tirith(leader)
+	case Loop:
+		client = wire.Loop(leader)
 	case CLI:
 		client = wire.CLI(t.Binary, leader.Addr)
 	default:

@@ -62,7 +62,7 @@ for each task, and restarts. A million tasks need several gigabytes of memory.`,
 	}
 	cmd.Flags().IntSliceVar(&sizes, "tasks", []int{10_000, 100_000, 1_000_000}, "boards of `N,...` tasks")
 	cmd.Flags().IntVarP(&scale.Load.Clients, "clients", "c", 32, "run with `N` clients")
-	benchLoadFlags(cmd, &scale.Load, 8*time.Second)
+	benchLoadFlags(cmd, &scale.Load, 20*time.Second)
 	return benchMode(cmd, func(dir string) (results []bench.ScaleResult, err error) {
 		for _, scale.Tasks = range sizes {
 			if err := scale.Check(); err != nil {

@@ -35,7 +35,24 @@ type toolResponse struct {
 	Error jsontext.Value `json:"error"`
 }
 
-// call decodes the tool's structuredContent into reply.
+// inText wraps the reply of a tool that has no structuredContent, and JSON in its one text block.
+type inText struct{ reply any }
+
+func (t inText) decode(body []byte) error {
+	var response struct {
+		Result struct {
+			Content [1]struct {
+				Text string `json:"text"`
+			} `json:"content"`
+		} `json:"result"`
+	}
+	if err := json.Unmarshal(body, &response); err != nil {
+		return err
+	}
+	return json.Unmarshal([]byte(response.Result.Content[0].Text), t.reply)
+}
+
+// call decodes the tool's structuredContent into reply, unless that is [inText].
 func (t *tools) call(ctx context.Context, path, name string, arguments func(*bytes.Buffer) error, reply any) error {
 	id := t.lastID.Add(1)
 	write := func(out *bytes.Buffer) error {
@@ -59,6 +76,9 @@ func (t *tools) call(ctx context.Context, path, name string, arguments func(*byt
 			return fmt.Errorf("reply of %s: %w", name, err)
 		case response.ID != id:
 			return fmt.Errorf("request %d of %s got the reply to request %d", id, name, response.ID)
+		}
+		if text, ok := reply.(inText); ok {
+			return text.decode(body)
 		}
 		return nil
 	})
