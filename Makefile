@@ -1,7 +1,7 @@
 GO      ?= go
 BIN     := bin/dibs
 PEERS   := n1=127.0.0.1:7401,n2=127.0.0.1:7402,n3=127.0.0.1:7403
-VERSION ?= $(shell git describe --tags --dirty 2>/dev/null)
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS := -s -w -X github.com/dibs/dibs/internal/version.linked=$(VERSION)
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
 

@@ -184,6 +184,7 @@ func TestIdleConnectionsMakeRoomAndCallsLeaveSome(t *testing.T) {
 	}
 	r.expect(r.send(post("task_list", "")), http.StatusTooManyRequests)
 	r.expect(r.send(head("GET", "/healthz", 0)), http.StatusOK)
+	r.expect(r.send(head("GET", "/metrics", 0)), http.StatusOK)
 	if open := r.listener.count(); open > limit {
 		t.Errorf("%d connections are open", open)
 	}

@@ -49,6 +49,9 @@ func (s *Server) wholeNode(pattern string, access dibs.Access, handler http.Hand
 
 func (s *Server) authenticated(pattern string, serve func(http.ResponseWriter, *http.Request, *auth.Grant)) {
 	maxCalls := int64(s.opts.MaxConns) * 7 / 8
+	if pattern == metricsPath {
+		maxCalls = int64(s.opts.MaxConns) // an overload is when they are needed
+	}
 	s.onEveryBoard(pattern, func(w http.ResponseWriter, r *http.Request, board string) {
 		grant, err := s.opts.Tokens.Authenticate(r.Header)
 		if err != nil {

@@ -30,7 +30,7 @@ func (s *Server) mountRoutes() {
 
 	s.authenticated(remote.StreamPath, s.serveStream)
 	s.wholeNode(rest.BackupPath, dibs.AccessAdmin, rest.Backup(s.node.Backup))
-	s.wholeNode("/metrics", dibs.AccessRead, s.metricsHandler())
+	s.wholeNode(metricsPath, dibs.AccessRead, s.metricsHandler())
 	if s.opts.Pprof {
 		s.wholeNode("/debug/pprof/", dibs.AccessAdmin, http.HandlerFunc(pprof.Index))
 		s.wholeNode("/debug/pprof/profile", dibs.AccessAdmin, http.HandlerFunc(pprof.Profile))

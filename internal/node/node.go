@@ -86,7 +86,7 @@ type Node struct {
 // Open starts a node. It does not wait for a leader: calls do.
 func Open(cfg Config) (*Node, error) {
 	if err := cfg.checkLeases(); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", consensus.ErrSettings, err)
 	}
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	cfg.Version = cmp.Or(cfg.Version, version.String())
