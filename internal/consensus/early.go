@@ -1,6 +1,7 @@
 package consensus
 
 import (
+	"slices"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -27,7 +28,14 @@ func (fs *followers) sendEarly(entries []*raft.Log) {
 	if len(entries) == 0 || !n.leadsIn(entries[0].Term) {
 		return
 	}
-	for _, f := range fs.all() {
+	// A member that alone held its own removal would neither stand nor vote for a shorter log.
+	if slices.ContainsFunc(entries, func(e *raft.Log) bool { return e.Type == raft.LogConfiguration }) {
+		return
+	}
+	for id, f := range fs.all() {
+		if _, member := n.server(id); !member {
+			continue
+		}
 		early, target := f.beginEarly(entries, n.raft.Load().CommitIndex())
 		if early == nil {
 			continue
