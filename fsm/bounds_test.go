@@ -181,3 +181,20 @@ func TestRememberedRepliesCountTheTasksThatTheyKeep(t *testing.T) {
 		t.Errorf("%d bytes count after they were forgotten", d.retries.bytes)
 	}
 }
+
+func TestARunStopsAtTheBoundOnRememberedReplies(t *testing.T) {
+	d := newDriver(t)
+	const size = 100_000
+	id := must[dibs.CreateReply](d, "a", &dibs.CreateRequest{Title: "T", Description: strings.Repeat("x", size)}).Task.ID
+	d.retries.bytes = dibs.MaxRememberedBytes - size*3/2
+	commands := make([]Command, 10)
+	for i := range commands {
+		scope := dibs.Scope{Agent: "a", RequestID: fmt.Sprint("0123456789abcdef", i)}
+		commands[i], _ = d.command(scope, &dibs.UpdateRequest{TaskID: id, Metadata: dibs.JSON(fmt.Sprintf(`{"n":%d}`, i))})
+	}
+	for i, result := range d.apply(commands...).Results {
+		if refused := result.err != nil; refused != (i >= 2) {
+			t.Errorf("update %d: %v", i, result.err)
+		}
+	}
+}

@@ -13,7 +13,7 @@ var errGivenUp = dibs.Errorf(dibs.ErrOutcomeUnknown, "the caller has given up on
 // remembered. Otherwise it reports false, and the command is to be carried out.
 func (w *world) recall(j *job) (answered bool) {
 	m, found := w.retries.load(j.Command)
-	if m.inRun {
+	if m.inRun || j.RequestID != "" && w.retries.mayFillUp(len(w.run), j.Command) {
 		w.foldRun()
 		m, found = w.retries.load(j.Command)
 	}

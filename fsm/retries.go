@@ -125,6 +125,13 @@ func (r *retries) admit(c *Command, now dibs.Time) *dibs.Error {
 	return nil
 }
 
+// mayFillUp reports whether c's admission could depend on the replies of a
+// run, which are counted only when it is folded.
+func (r *retries) mayFillUp(run int, c *Command) bool {
+	const largestReply = dibs.MaxTitleBytes + 2*dibs.MaxTextBytes + dibs.MaxMetadataBytes
+	return r.bytes+run*largestReply+len(c.Body) > dibs.MaxRememberedBytes
+}
+
 func (r *retries) reserve(c *Command) { r.store(c, memo{inRun: true}) }
 
 func (r *retries) noteWaiting(x *waiter) { r.store(&x.command, memo{waiter: x.arrival}) }
