@@ -39,7 +39,7 @@ type Leases struct {
 // word on a numbered call, and also refuses that call if it arrives later.
 const OpAbandon dibs.OpCode = 255
 
-// Command is one write.
+// Command is one write. Its Board is never empty.
 type Command struct {
 	Op dibs.OpCode
 	dibs.Scope
