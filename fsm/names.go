@@ -51,13 +51,13 @@ func (n *names) reindex(t *task, before, next *actor.Record) {
 	}
 }
 
-// expect prepares for many tasks at once. No prefix finds them until settle.
-func (n *names) expect(tasks int) {
+// expectTasks prepares for many tasks at once. No prefix finds them until sortNames.
+func (n *names) expectTasks(tasks int) {
 	n.byID, n.unsorted = make(map[string]*task, tasks), make([]uint64, 0, tasks)
 }
 
-// settle builds the tree in order, which is several times faster than at random.
-func (n *names) settle() {
+// sortNames builds the tree in order, which is several times faster than at random.
+func (n *names) sortNames() {
 	slices.Sort(n.unsorted)
 	for _, item := range n.unsorted {
 		n.byIDHead.Load(item)

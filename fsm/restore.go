@@ -119,7 +119,7 @@ func (l *loader) loadBoard(stored *storedBoard) error {
 	}
 	l.endBoard()
 	b := l.blankBoard(stored.Name, stored.Born)
-	b.names.expect(min(max(stored.Tasks, 0), maxSizeHint))
+	b.expectTasks(min(max(stored.Tasks, 0), maxSizeHint))
 	b.events.base, b.events.trimmed, b.orphaned = stored.EventBase, stored.EventsTrimmed, stored.Orphaned
 	l.boards[b.name], l.board, l.nextSeq = b, b, uint32(stored.NextSeq)
 	return nil
@@ -128,7 +128,7 @@ func (l *loader) loadBoard(stored *storedBoard) error {
 func (l *loader) endBoard() {
 	if l.board != nil {
 		l.board.tasks.next = l.nextSeq
-		l.board.names.settle()
+		l.board.sortNames()
 		l.board = nil
 	}
 }
