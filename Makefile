@@ -10,7 +10,7 @@ LINT_VERSION  := 2.12.2
 LINT_BUILT    := $(CURDIR)/bin/lint-$(LINT_VERSION)/golangci-lint
 GOLANGCI_LINT ?= $(LINT_BUILT)
 
-.PHONY: dist build run cluster test race lint lint-version bench bench-peers chaos chaos-bugs
+.PHONY: dist build run cluster test test-peers race lint lint-version bench bench-peers chaos chaos-bugs
 
 build: ## Build bin/dibs
 	$(GO) build -o $(BIN) ./cmd/dibs
@@ -32,13 +32,14 @@ cluster: build ## Serve three nodes on ports 7401 to 7403 until Ctrl-C
 		$(BIN) serve --id n$$n --listen 127.0.0.1:740$$n --data .cluster/n$$n --peers $(PEERS) & pids="$$pids $$!"; \
 	done; wait
 
-test: ## Run every test, with a short run of the fault suite
-	$(GO) test ./...
-	cd bench/peers && $(GO) test ./...
+test: ## Run the tests, with a short run of the fault suite
+	$(GO) test $(TESTFLAGS) ./...
 
-race: ## Run every test under the race detector
-	$(GO) test -race ./...
-	cd bench/peers && $(GO) test -race ./...
+test-peers: ## Run the tests of bench/peers, which compile the clients of etcd and NATS
+	cd bench/peers && $(GO) test $(TESTFLAGS) ./...
+
+race: ## Run the tests of both modules under the race detector
+	$(MAKE) test test-peers TESTFLAGS=-race
 
 lint: $(filter $(LINT_BUILT),$(GOLANGCI_LINT)) ## Run gofmt, go vet and golangci-lint on both modules
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change:"; echo "$$unformatted"; exit 1; }

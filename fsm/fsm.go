@@ -58,6 +58,7 @@ type world struct {
 	// These last for one entry.
 	leases     Leases
 	random     cipher.Block
+	block      [16]byte // spares draw an allocation
 	post       actor.Post
 	run        []*job // sent to their actors and not yet folded
 	deliveries []Delivery
@@ -165,12 +166,11 @@ func (w *world) tick() dibs.Time {
 
 // draw returns random bytes for one purpose at one microsecond. The cipher is
 // a keyed permutation, so one value says nothing of another.
-func (w *world) draw(now dibs.Time, purpose byte) (value [16]byte) {
-	block := make([]byte, len(value))
-	binary.BigEndian.PutUint64(block, uint64(now))
-	block[8] = purpose
-	w.random.Encrypt(block, block)
-	return [16]byte(block)
+func (w *world) draw(now dibs.Time, purpose byte) [16]byte {
+	w.block = [16]byte{8: purpose}
+	binary.BigEndian.PutUint64(w.block[:], uint64(now))
+	w.random.Encrypt(w.block[:], w.block[:])
+	return w.block
 }
 
 func (w *world) newToken(now dibs.Time) actor.Token { return w.draw(now, 't') }

@@ -55,7 +55,7 @@ func parseFlags(args []string, usage io.Writer) (s settings, err error) {
 	flags.SetOutput(usage)
 	flags.IntVar(&s.rounds, "rounds", 3, "how often to run each system")
 	flags.IntVar(&s.kills, "kills", 3, "leaders to kill in each round")
-	flags.DurationVar(&s.warmup, "warmup", time.Second, "unmeasured load before each run")
+	flags.DurationVar(&s.warmup, "warmup", 3*time.Second, "unmeasured load before each run")
 	flags.DurationVar(&s.duration, "duration", 3*time.Second, "measured time of each run")
 	flags.DurationVar(&s.calibration, "calibration", time.Second, "measured time of each client setting tried for a peer")
 	rowNames := flags.String("rows", strings.Join(namesOf(allRows), ","), "the rows to measure")
