@@ -1,11 +1,8 @@
 package wire
 
 import (
-	"bytes"
 	"context"
 	"errors"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/dibs/dibs"
 )
@@ -51,8 +48,7 @@ func (l Lithos) Client() *dibs.Client { return dibs.NewClient(l).With(dibs.Scope
 // Tool calls the tool lithos_{name}.
 func (l Lithos) Tool(ctx context.Context, board, name string, args LithosArguments) (*LithosReply, error) {
 	reply := new(LithosReply)
-	write := func(out *bytes.Buffer) error { return json.MarshalWrite(out, &args) }
-	if err := l.call(ctx, "/b/"+board+"/lithos/mcp", "lithos_"+name, write, reply); err != nil {
+	if err := l.callDialect(ctx, "lithos", board, "lithos_"+name, &args, reply); err != nil {
 		return nil, err
 	}
 	switch reply.Code {

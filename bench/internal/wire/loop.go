@@ -1,11 +1,8 @@
 package wire
 
 import (
-	"bytes"
 	"context"
 	"errors"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/dibs/dibs"
 )
@@ -31,8 +28,7 @@ func (b loopBackend) Call(ctx context.Context, call *dibs.Call) (any, error) {
 		return nil, errors.ErrUnsupported
 	}
 	got := new(dialectReply)
-	write := func(out *bytes.Buffer) error { return json.MarshalWrite(out, &args) }
-	if err := b.call(ctx, "/b/"+call.Board+"/loop/mcp", name, write, inText{got}); err != nil {
+	if err := b.callDialect(ctx, "loop", call.Board, name, &args, inText{got}); err != nil {
 		return nil, err
 	}
 	return got.native(call), nil

@@ -84,6 +84,12 @@ func (t *tools) call(ctx context.Context, path, name string, arguments func(*byt
 	})
 }
 
+// callDialect calls a tool of the dialect on a board, with args as they marshal.
+func (t *tools) callDialect(ctx context.Context, dialect, board, name string, args, reply any) error {
+	write := func(out *bytes.Buffer) error { return json.MarshalWrite(out, args) }
+	return t.call(ctx, "/b/"+board+"/"+dialect+"/mcp", name, write, reply)
+}
+
 func toolRefusal(body []byte) error {
 	var response toolResponse
 	refused := new(dibs.Error)

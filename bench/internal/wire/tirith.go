@@ -1,12 +1,9 @@
 package wire
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/dibs/dibs"
 )
@@ -68,8 +65,7 @@ func (b tirithBackend) Call(ctx context.Context, call *dibs.Call) (any, error) {
 	}
 	args.Agent = call.Agent
 	got := new(dialectReply)
-	write := func(out *bytes.Buffer) error { return json.MarshalWrite(out, &args) }
-	if err := b.call(ctx, "/b/"+call.Board+"/tirith/mcp", name, write, got); err != nil {
+	if err := b.callDialect(ctx, "tirith", call.Board, name, &args, got); err != nil {
 		return nil, err
 	}
 	if got.Status != "ok" {
