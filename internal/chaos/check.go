@@ -111,8 +111,11 @@ func (k checker) linearize(name string, start board, calls []*call) error {
 // each such call would double the orders that the search may try.
 func doneBy(c *call, calls []*call) time.Duration {
 	latest := c.returned
+	if !c.inferred {
+		return latest
+	}
 	for _, other := range calls {
-		if c.inferred && other.answer.at > c.eventAt {
+		if other.answer.at > c.eventAt {
 			latest = min(latest, max(other.returned, c.sent))
 		}
 	}
