@@ -70,10 +70,13 @@ func (m *FSM) withMatches(call *dibs.Call, req *dibs.ListRequest, page func(*boa
 		if err != nil {
 			return refuse(err)
 		}
-		if req.Text == "" || set.count() == 0 {
+		if req.Text == "" {
 			return page(b, set)
 		}
 		seqs := set.all().ToArray()
+		if len(seqs) == 0 {
+			return page(b, overlap{roaring.New()})
+		}
 		states := make([]*actor.State, len(seqs))
 		for i, seq := range seqs {
 			states[i] = b.tasks.stateAt(seq)

@@ -224,7 +224,7 @@ func (b *board) listLocks(req *dibs.ListLocksRequest) Result {
 	}
 	after, limit := req.After, cmp.Or(req.Limit, dibs.MaxPageRows)
 	return lazy(func() any {
-		locks = slices.DeleteFunc(locks, func(l *lock) bool { return l.Lapsed || l.Fence <= after })
+		locks := slices.DeleteFunc(slices.Clone(locks), func(l *lock) bool { return l.Lapsed || l.Fence <= after })
 		slices.SortFunc(locks, byFence)
 		reply := &dibs.LocksReply{}
 		if locks = slices.Compact(locks); len(locks) > limit {
